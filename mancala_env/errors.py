@@ -1,0 +1,37 @@
+"""Every error that a user can cause."""
+
+
+class MancalaError(Exception):
+    """Base class. The message names the cause and, where there is one, the remedy."""
+
+
+class InvalidArgumentError(MancalaError, ValueError):
+    """A name, option, size or array is not one that the call accepts."""
+
+
+class InvalidPositionError(MancalaError, ValueError):
+    """A position is impossible, or is finished where a move is needed."""
+
+
+class IllegalActionError(MancalaError, ValueError):
+    """An action is no integer, is out of range, or is masked."""
+
+
+class ResetNeededError(MancalaError, RuntimeError):
+    """An environment was used before `reset` or after the end of its game."""
+
+
+class FileError(MancalaError):
+    """A file or folder cannot be read, understood or written."""
+
+
+class SolverLimitError(MancalaError):
+    """An exact answer would take more than the solver's limit."""
+
+
+class TrainingError(MancalaError):
+    """A training run cannot start or go on."""
+
+
+class MissingDependencyError(MancalaError, ImportError):
+    """An optional library is not installed."""

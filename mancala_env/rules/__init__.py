@@ -1,0 +1,1 @@
+"""The rules of both games: a compiled kernel, and the checked interface to it."""

@@ -1,0 +1,71 @@
+"""Seeded random moves for compiled code. Each game draws from its own stream, one integer."""
+
+import numpy as np
+
+from mancala_env.arrays import Ints
+from mancala_env.jit import compiled, inlined
+from mancala_env.rules.board import HOLES, at_least, count, rotate, total
+from mancala_env.rules.kernel import Rules, initial, play
+from mancala_env.rules.state import State, first_hole, is_over, side
+
+MAX_OPENING_MOVES = 1000
+
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15 - 2**64
+
+
+def new_streams(rng: np.random.Generator, size: int) -> Ints:
+    """Independent streams [size]."""
+    return rng.integers(2**63, size=size)
+
+
+@inlined
+def scramble(value: int) -> int:
+    """SplitMix64's mixing function: 63 bits that each depend on all of `value`."""
+    bits = np.uint64(value)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(1)))
+
+
+@inlined
+def draw_bits(streams: Ints, row: int) -> int:
+    """63 random bits, enough to start another stream. Advances one of `streams` [B]."""
+    streams[row] += _GOLDEN_RATIO
+    return scramble(streams[row])
+
+
+@inlined
+def draw(streams: Ints, row: int, below: int) -> int:
+    """A number from 0 to `below - 1`."""
+    return (draw_bits(streams, row) >> 31) * below >> 32
+
+
+@compiled
+def streams_from(seeds: Ints) -> Ints:
+    """A stream [B] for each of `seeds` [B]. Neighbouring seeds give unrelated streams."""
+    return np.array([scramble(seed) for seed in seeds], np.int64)
+
+
+@inlined
+def random_action(state: State, streams: Ints, row: int) -> int:
+    """A legal action, each as likely as any other."""
+    mover = state.player
+    legal = at_least(rotate(side(state, mover), first_hole(state, mover)), 1)
+    skip = draw(streams, row, total(legal))
+    action = seen = 0
+    for hole in range(HOLES - 1):
+        seen += count(legal, hole)
+        action += seen <= skip
+    return action
+
+
+@inlined
+def random_opening(rules: Rules, moves: int, streams: Ints, row: int) -> State:
+    """A new game after `moves` random moves, or fewer if one more would have ended it."""
+    state = initial(rules)
+    for _ in range(moves):
+        after = play(rules, state, random_action(state, streams, row))
+        if is_over(after):
+            break
+        state = after
+    return state

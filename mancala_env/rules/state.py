@@ -1,0 +1,155 @@
+"""A position as the kernel holds it: eight integers, passed by value or stored as a packed row."""
+
+from typing import NamedTuple
+
+from mancala_env.arrays import Packed
+from mancala_env.jit import inlined
+from mancala_env.rules.board import HOLES, ROW, Board, arc, count, is_empty, rotate, total, within
+
+STALL = 200
+"""The number of moves without a capture that ends a round."""
+
+PACKED_SIZE = 8
+PACKED_CAPTURED = slice(2, 4)
+PACKED_PLAYER, PACKED_QUIET, PACKED_OWNED, PACKED_ROUND = range(4, PACKED_SIZE)
+
+
+class State(NamedTuple):
+    """See `Position` for the fields. An empty board means that the round is over."""
+
+    board: Board
+    captured0: int
+    captured1: int
+    player: int
+    quiet: int
+    owned: int
+    round: int
+
+
+@inlined
+def load(packed: Packed, row: int) -> State:
+    """The state in one row of `packed` [B, 8]."""
+    return State(
+        Board(packed[row, 0], packed[row, 1]),
+        packed[row, 2],
+        packed[row, 3],
+        packed[row, PACKED_PLAYER],
+        packed[row, PACKED_QUIET],
+        packed[row, PACKED_OWNED],
+        packed[row, PACKED_ROUND],
+    )
+
+
+@inlined
+def store(packed: Packed, row: int, state: State) -> None:
+    """Write `state` to one row of `packed` [B, 8]."""
+    packed[row, 0], packed[row, 1] = state.board
+    packed[row, 2] = state.captured0
+    packed[row, 3] = state.captured1
+    packed[row, PACKED_PLAYER] = state.player
+    packed[row, PACKED_QUIET] = state.quiet
+    packed[row, PACKED_OWNED] = state.owned
+    packed[row, PACKED_ROUND] = state.round
+
+
+@inlined
+def is_over(state: State) -> bool:
+    """Whether the round is over. `kernel.play` leaves it so only at the end of the game."""
+    return is_empty(state.board)
+
+
+@inlined
+def captured(state: State, player: int) -> int:
+    """The counters that `player` has taken this round."""
+    return state.captured1 if player else state.captured0
+
+
+@inlined
+def margin(state: State, player: int) -> int:
+    """The counters that `player` has taken this round, minus the opponent's."""
+    return (state.captured0 - state.captured1) * (1 - 2 * player)
+
+
+@inlined
+def gain(state: State, after: State) -> int:
+    """The counters that the mover of `state` has gained by `after`, later in the same round."""
+    return captured(after, state.player) - captured(state, state.player)
+
+
+@inlined
+def first_hole(state: State, player: int) -> int:
+    """Where the arc of holes that `player` owns begins."""
+    return max(state.owned, ROW) if player else max(ROW - state.owned, 0)
+
+
+@inlined
+def holes_owned(state: State, player: int) -> int:
+    """How many holes `player` owns."""
+    return HOLES - state.owned if player else state.owned
+
+
+@inlined
+def side(state: State, player: int) -> Board:
+    """The board with only the holes of `player`."""
+    return within(state.board, arc(first_hole(state, player), holes_owned(state, player)))
+
+
+@inlined
+def seen_by(state: State, player: int) -> Board:
+    """The board numbered from the first hole of `player`, so that hole `a` is their action `a`."""
+    return rotate(state.board, first_hole(state, player))
+
+
+@inlined
+def hole_of(state: State, action: int) -> int:
+    """The hole that the mover's `action` lifts."""
+    hole = first_hole(state, state.player) + action
+    return hole if hole < HOLES else hole - HOLES
+
+
+@inlined
+def is_legal(state: State, action: int) -> bool:
+    """Whether `action`, from 0 to 11, names one of the mover's holes that has counters."""
+    own = action < holes_owned(state, state.player)
+    return own & (count(state.board, hole_of(state, action)) > 0)
+
+
+@inlined
+def is_playable(state: State, action: int) -> bool:
+    """`is_legal` for any integer."""
+    return 0 <= action < HOLES and is_legal(state, action)
+
+
+@inlined
+def give_turn(state: State, player: int) -> State:
+    """`state` with `player` to move."""
+    board, captured0, captured1, _, quiet, owned, number = state
+    return State(board, captured0, captured1, player, quiet, owned, number)
+
+
+@inlined
+def bank(state: State, board: Board, taken: int) -> State:
+    """`state` after a sowing that left `board` and won the mover `taken` counters."""
+    return State(
+        board,
+        state.captured0 + taken * (1 - state.player),
+        state.captured1 + taken * state.player,
+        state.player,
+        0 if taken else state.quiet + 1,
+        state.owned,
+        state.round,
+    )
+
+
+@inlined
+def end_round(state: State, to_player0: int) -> State:
+    """Clear the board: `to_player0` of its counters go to player 0 and the rest to player 1."""
+    captured0 = state.captured0 + to_player0
+    captured1 = state.captured1 + total(state.board) - to_player0
+    return State(Board(0, 0), captured0, captured1, 0, 0, state.owned, state.round)
+
+
+@inlined
+def take_own_sides(state: State) -> State:
+    """End the round with each player taking the counters in their own holes."""
+    return end_round(state, total(side(state, 0)))
