@@ -1,0 +1,1 @@
+"""Players: baselines, users' own policies, and the learned agent."""

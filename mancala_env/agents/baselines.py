@@ -1,0 +1,97 @@
+"""The ladder of players that learn nothing: random, greedy, alphabeta, mcts and perfect."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mancala_env.agents import alphabeta, rollouts
+from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent, best_actions
+from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.checks import whole_number
+from mancala_env.errors import SolverLimitError
+from mancala_env.rules import batched
+from mancala_env.rules.board import HOLES, ROW
+from mancala_env.rules.game import Game
+from mancala_env.solver.solve import MAX_NODES, node_limit, shared_solver
+
+MAX_DEPTH = 32
+
+# Compiled code cannot be interrupted, so slow searches hand control back for Ctrl-C.
+_ROWS_PER_CALL = 64
+
+
+class RandomAgent(PackedAgent):
+    """Any legal move, each as likely as another."""
+
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        return batched.random_actions(packed, streams)
+
+
+class GreedyAgent(PackedAgent):
+    """The best margin after this move. Ties are broken at random."""
+
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        return best_actions(alphabeta.move_values(self.game.rules.game, packed, 1), streams)
+
+
+class AlphaBetaAgent(PackedAgent):
+    """The best margin after `depth` moves, whoever makes them. Ties are broken at random."""
+
+    def __init__(self, game: Game, *, depth: int = 6, **common: Any) -> None:
+        super().__init__(game, **common)
+        self.depth = whole_number("depth", depth, 1, MAX_DEPTH)
+
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        game = self.game.rules.game
+        return _best_in_slices(
+            lambda rows: alphabeta.move_values(game, packed[rows], self.depth), streams
+        )
+
+
+class MctsAgent(PackedAgent):
+    """Upper-confidence tree search, with one random rollout of the round for each simulation."""
+
+    def __init__(self, game: Game, *, simulations: int = 200, **common: Any) -> None:
+        super().__init__(game, **common)
+        self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
+
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        rules, simulations = self.game.rules, self.simulations
+        return _best_in_slices(
+            lambda rows: rollouts.visit_counts(rules, packed[rows], simulations, streams[rows]),
+            streams,
+        )
+
+
+class PerfectAgent(PackedAgent):
+    """The best margin under perfect play. Among equal moves, one that settles the round soonest."""
+
+    def __init__(self, game: Game, *, max_nodes: int = MAX_NODES, **common: Any) -> None:
+        super().__init__(game, **common)
+        self.max_nodes = node_limit(max_nodes)
+
+    def prepare(self) -> None:
+        """Solve the start of every round that this game can have."""
+        rules = self.game.rules
+        later = itertools.product(range(1, HOLES), range(2, min(rules.max_rounds, 3) + 1))
+        for owned, number in [(ROW, 1), *later]:
+            try:
+                start = batched.round_start(rules, owned, number)
+                shared_solver(self.game).margins(start, self.max_nodes)
+            except SolverLimitError as error:
+                raise SolverLimitError(f"perfect cannot play {self.game.title}. {error}") from None
+
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        solver = shared_solver(self.game)
+        margins = solver.margins(packed, self.max_nodes)
+        optimal = margins == margins.max(axis=1, keepdims=True)
+        ranks = np.where(optimal, solver.progress(packed), -np.inf)
+        return best_actions(ranks.astype(np.float32), streams)
+
+
+def _best_in_slices(values_of: Callable[[slice], Floats], streams: Ints) -> Ints:
+    starts = range(0, len(streams), _ROWS_PER_CALL)
+    values = [values_of(slice(start, start + _ROWS_PER_CALL)) for start in starts]
+    return best_actions(np.concatenate(values), streams)

@@ -1,0 +1,76 @@
+"""The network's input: the board from the mover's seat, and what each of their moves would do.
+
+Relays are hard for a network to predict and cheap to compute, so they are computed: for each move,
+what it takes, and the most that the move after it could take. The score and `quiet` are left out:
+neither changes how many counters can be won, short of the stall.
+"""
+
+from mancala_env.arrays import Floats, Packed
+from mancala_env.jit import compiled, inlined
+from mancala_env.rules.board import HOLES, at_least, count, total
+from mancala_env.rules.kernel import best_gain, move
+from mancala_env.rules.state import State, gain, holes_owned, is_legal, is_over, load, seen_by, side
+
+FEATURES_VERSION = 1
+
+PATTERN_LEVELS = 4
+"""The first 12 features are the holes' counts, capped at 3, over this."""
+
+_LEVELS, _TOTALS, _PER_MOVE = 12, 32, 8
+# Where each group starts: one-hot counts, one-hot total, one-hot holes owned, numbers, moves.
+_COUNTS = HOLES
+_TOTAL = _COUNTS + HOLES * _LEVELS
+_OWNED = _TOTAL + _TOTALS
+_SUMMARY = _OWNED + HOLES
+_MOVES = _SUMMARY + 8
+
+
+def feature_size(num_actions: int) -> int:
+    """The width of the network's input."""
+    return _MOVES + _PER_MOVE * num_actions
+
+
+@compiled
+def features(game: int, packed: Packed, out: Floats) -> int:
+    """Fill `out` [at least B, I] for unfinished rows [B, 8]. Returns the moves played to do so."""
+    played = 0
+    out[:] = 0
+    for row in range(len(packed)):
+        given = load(packed, row)
+        state = State(given.board, 0, 0, given.player, 0, given.owned, 1)
+        _describe_board(state, out[row])
+        for action in range(holes_owned(state, state.player)):
+            if is_legal(state, action):
+                played += _describe_move(game, state, action, out[row])
+    return played
+
+
+@inlined
+def _describe_board(state: State, out: Floats) -> None:
+    board, on_board = seen_by(state, state.player), total(state.board)
+    for hole in range(HOLES):
+        counters = count(board, hole)
+        level = max(min(counters, _LEVELS), 1)
+        out[hole] = min(counters, PATTERN_LEVELS - 1) / PATTERN_LEVELS
+        out[_COUNTS + hole * _LEVELS + level - 1] = counters / level
+    out[_TOTAL + min(on_board, _TOTALS) - 1] = 1
+    out[_OWNED + holes_owned(state, state.player)] = 1
+    out[_SUMMARY] = on_board / 16
+    out[_SUMMARY + 1] = total(side(state, state.player)) / 8
+
+
+@inlined
+def _describe_move(game: int, state: State, action: int, out: Floats) -> int:
+    after, mover, at = move(game, state, action), state.player, _MOVES + _PER_MOVE * action
+    again = after.player == mover
+    out[at] = gain(state, after) / 4
+    out[at + 1] = gain(state, after) > 0
+    out[_SUMMARY + 2] = max(out[_SUMMARY + 2], out[at])
+    if is_over(after):
+        out[at + 2] = 1
+        return 1
+    out[at + 3] = again
+    out[at + 4] = total(side(after, mover)) / 8
+    out[at + 5] = total(side(after, 1 - mover)) / 8
+    out[at + 6 + again] = best_gain(game, after) / 4
+    return 1 + total(at_least(side(after, after.player), 1))

@@ -1,0 +1,107 @@
+"""The agent that plays by a trained network, with or without search."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from mancala_env.agents import tree
+from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent
+from mancala_env.agents.checkpoint import Checkpoint, load_checkpoint
+from mancala_env.agents.devices import one_thread_in_workers, pick_device
+from mancala_env.agents.search import network_input, search
+from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.checks import whole_number
+from mancala_env.files import PathLike
+from mancala_env.rules import packing
+from mancala_env.rules.game import Game, observe_packed
+from mancala_env.rules.state import PACKED_ROUND
+
+DEFAULT_SIMULATIONS = 64
+
+# The margin keeps a small say, so that the agent still makes progress when it is sure to win.
+_OUTCOME_WEIGHT = 0.98
+_EXPLORATION = 1.0
+_MAX_TREES = 1024
+_MAX_NODES = 4_000_000
+
+
+class LearnedAgent(PackedAgent):
+    """A network and a search that may score `simulations` positions with it for each move.
+
+    Every legal move is always scored, so 0 is one-ply play with no tree. It plays the last round
+    of a game to win it, and earlier rounds for counters. It draws no random numbers.
+
+    Attributes:
+        network: The torch module. Changes to it take effect at once.
+        simulations: The budget for one move.
+        checkpoint: Where the network came from: its config, seed and cost.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        checkpoint: Checkpoint,
+        *,
+        simulations: int = DEFAULT_SIMULATIONS,
+        device: str = "cpu",
+        **common: Any,
+    ) -> None:
+        super().__init__(game, **common)
+        self.simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
+        self.checkpoint = checkpoint
+        self.network = checkpoint.network.to(pick_device(device))
+
+    def features(self, states: ArrayLike) -> torch.Tensor:
+        """The input [B, I] of `network` for unfinished `states` [B, 18], on its device."""
+        packed = packing.pack(self.game.rules, states)
+        return network_input(self.network, self.game.rules.game, packed)[0]
+
+    def policy(self, states: ArrayLike) -> Floats:
+        """The policy head's probabilities [B, A], without search. Illegal actions get 0."""
+        mask = observe_packed(self.game, packing.pack(self.game.rules, states))[1]
+        with torch.inference_mode():
+            logits = self.network(self.features(states)).policy.float().cpu()
+            return logits.masked_fill(torch.from_numpy(mask == 0), -torch.inf).softmax(1).numpy()
+
+    def action_values(self, states: ArrayLike) -> Floats:
+        """The search's value [B, A] of each move, from -1 to 1; minus infinity if illegal.
+
+        While the last round is open, this is mostly the chance of winning less that of losing.
+        Otherwise it is the round's expected margin over 48.
+        """
+        return self._values(packing.pack(self.game.rules, states))
+
+    def save(self, path: PathLike) -> None:
+        """Write `network`, as it is now, to a checkpoint file."""
+        dataclasses.replace(self.checkpoint, network=self.network).save(path)
+
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        actions: Ints = self._values(packed).argmax(axis=1)
+        return actions
+
+    def _values(self, packed: Packed) -> Floats:
+        one_thread_in_workers()
+        rules, num_actions = self.game.rules, self.game.num_actions
+        budget = whole_number("simulations", self.simulations, 0, MAX_SIMULATIONS)
+        settings = tree.Settings(
+            rules.game, budget, False, self.checkpoint.stall_chance, _EXPLORATION
+        )
+        last_round = packed[:, PACKED_ROUND] == rules.max_rounds
+        weights = np.where(last_round, _OUTCOME_WEIGHT, 0).astype(np.float32)
+        at_once = min(max(_MAX_NODES // tree.nodes_per_tree(budget, num_actions), 1), _MAX_TREES)
+        values = np.empty((len(packed), num_actions), np.float32)
+        for start in range(0, len(packed), at_once):
+            rows = slice(start, start + at_once)
+            forest = tree.new_forest(len(packed[rows]), budget, num_actions)
+            search(self.network, forest, settings, packed[rows], weights[rows])
+            values[rows] = tree.root_values(forest, settings)
+        return values
+
+
+def load_agent(path: PathLike, game: Game, **options: Any) -> LearnedAgent:
+    """The agent of a checkpoint file or run folder."""
+    one_thread_in_workers()
+    return LearnedAgent(game, load_checkpoint(path, game), **options)

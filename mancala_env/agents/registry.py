@@ -1,0 +1,140 @@
+"""Agents by name: "greedy", "alphabeta:depth=6", a checkpoint, a run folder or "py:module.name"."""
+
+import contextlib
+import copy
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mancala_env.agents import baselines
+from mancala_env.agents.adapters import PolicyAgent, WrappedAgent, import_policy
+from mancala_env.agents.base import Agent, PackedAgent
+from mancala_env.checks import brief, normal_name, optional_seed, probability, unknown_name
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.files import PathLike, shipped_folder
+from mancala_env.rules.game import Game, as_game
+
+AgentLike = Agent | PathLike
+
+_BASELINES: dict[str, tuple[type[PackedAgent], tuple[str, ...]]] = {
+    "random": (baselines.RandomAgent, ()),
+    "greedy": (baselines.GreedyAgent, ()),
+    "alphabeta": (baselines.AlphaBetaAgent, ("depth",)),
+    "mcts": (baselines.MctsAgent, ("simulations",)),
+    "perfect": (baselines.PerfectAgent, ("max_nodes",)),
+}
+_COMMON = ("epsilon", "seed")
+# Options follow a colon or comma and hold no path separator, so "C:\run" and "a:b" stay paths.
+_LAST_OPTION = re.compile(r"[:,]\s*([\w -]{1,40})=([^=:,/\\]{0,100})\Z")
+
+
+def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedAgent:
+    """An agent for `game`.
+
+    Args:
+        agent: "random", "greedy", "alphabeta", "mcts", "perfect", "pretrained", a checkpoint file,
+            a run folder, "py:module.function", or an object with `choose`. Options may follow a
+            colon, as in "alphabeta:depth=6,epsilon=0.1".
+        game: The game or its name.
+        **options: `seed` and `epsilon` for any agent; `depth` for alphabeta; `simulations` for
+            mcts and learned agents; `device` for learned agents; `max_nodes` for perfect;
+            `batched` for a function. These win over options in the string.
+    """
+    game = as_game(game)
+    if not isinstance(agent, str | os.PathLike):
+        return _from_object(agent, game, options)
+    text = os.fspath(agent)
+    target, written = split_options(text)
+    made = _from_text(target, game, written | options)
+    shown = [f"{name}={value}" for name, value in options.items() if name != "seed"]
+    made.name = text + ("," if written else ":") + ",".join(shown) if shown else text
+    return made
+
+
+def make_agents(agents: AgentLike | Iterable[AgentLike], game: Game) -> list[PackedAgent]:
+    """`make_agent` for one agent or for each of several."""
+    if isinstance(agents, str | os.PathLike) or not isinstance(agents, Iterable):
+        return [make_agent(agents, game)]
+    return [make_agent(agent, game) for agent in agents]
+
+
+def checkpoint_path(name: str, game: Game) -> Path:
+    """The path that `name` gives, or the shipped checkpoint of `game` if it is "pretrained"."""
+    if normal_name(name).replace("_", "") == "pretrained":
+        return shipped_folder("checkpoints") / f"{game.name}.safetensors"
+    return Path(os.path.expanduser(name) if "\0" not in name else name)
+
+
+def split_options(text: str) -> tuple[str, dict[str, Any]]:
+    """What "name:key=value,key=value" names, and its options as numbers, booleans or text."""
+    options: dict[str, Any] = {}
+    while not os.path.exists(text) and (match := _LAST_OPTION.search(text)):
+        name = normal_name(match[1])
+        if name in options:
+            raise InvalidArgumentError(f"The agent option {name!r} is given twice.")
+        text, options[name] = text[: match.start()], _option_value(match[2].strip())
+    return text, options
+
+
+def _option_value(text: str) -> object:
+    for convert in (int, float):
+        with contextlib.suppress(ValueError):
+            return convert(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
+    name = normal_name(target).replace("_", "")
+    if name in _BASELINES:
+        kind, allowed = _BASELINES[name]
+        return kind(game, **_known(name, options, allowed))
+    if target.startswith("py:"):
+        found = import_policy(target.removeprefix("py:").strip())
+        if hasattr(found, "choose"):
+            return make_agent(found(game) if isinstance(found, type) else found, game, **options)
+        return PolicyAgent(game, found, **_known("policy", options, ["batched"]))
+
+    path = checkpoint_path(target, game)
+    if not (target and os.path.exists(path)):
+        raise InvalidArgumentError(
+            f"{unknown_name('agent', target, [*_BASELINES, 'pretrained'])} "
+            "An agent can also be a checkpoint file or run folder, but none has that path. "
+            "Options go after a colon, as in alphabeta:depth=6."
+        )
+    from mancala_env.agents.learned import load_agent
+
+    return load_agent(path, game, **_known("learned agent", options, ["simulations", "device"]))
+
+
+def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAgent:
+    if isinstance(agent, type) or not callable(getattr(agent, "choose", None)):
+        raise InvalidArgumentError(
+            f"{brief(agent)} is not an agent. Give a name, a path or an object with a choose "
+            "method. For a function of observation and mask, use as_agent(function, game)."
+        )
+    own_game = getattr(agent, "game", game)
+    if isinstance(own_game, Game) and own_game.name != game.name:
+        raise InvalidArgumentError(f"That agent plays {own_game.name}, not {game.name}.")
+    _known("agent", options, ())
+    if not isinstance(agent, PackedAgent):
+        return WrappedAgent(game, agent, **options)
+    if agent.game == game and not options:
+        return agent
+    changed = copy.copy(agent)
+    changed.game = game
+    changed.epsilon = probability("epsilon", options.get("epsilon", agent.epsilon))
+    if "seed" in options:
+        changed.rng = np.random.default_rng(optional_seed(options["seed"]))
+    return changed
+
+
+def _known(what: str, options: dict[str, Any], allowed: Iterable[str]) -> dict[str, Any]:
+    known = [*allowed, *_COMMON]
+    for name in options:
+        if name not in known:
+            raise InvalidArgumentError(unknown_name(f"{what} option", name, known))
+    return options

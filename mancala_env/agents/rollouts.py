@@ -1,0 +1,100 @@
+"""Monte Carlo tree search (UCT) with random rollouts to the end of the round."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.jit import compiled, inlined
+from mancala_env.rules.board import COUNTERS, HOLES
+from mancala_env.rules.kernel import Rules, move
+from mancala_env.rules.random_play import draw, random_action
+from mancala_env.rules.state import State, holes_owned, is_legal, is_over, load, margin
+
+_EXPLORATION = np.sqrt(2)
+
+_NODE = np.dtype(
+    [
+        ("parent", np.int32),
+        ("first_child", np.int32),
+        ("children", np.int32),
+        ("action", np.int32),
+        ("chooser", np.int32),  # Who made the move to this node. The total is theirs.
+        ("visits", np.int32),
+        ("total", np.float64),
+    ],
+    align=True,
+)
+
+
+@compiled
+def visit_counts(rules: Rules, packed: Packed, simulations: int, streams: Ints) -> Floats:
+    """How often each move [B, 12] was tried; minus infinity for illegal ones."""
+    counts = np.full((len(packed), HOLES), -np.inf, np.float32)
+    nodes = np.zeros(1 + (simulations + 1) * HOLES, _NODE)
+    for row in range(len(packed)):
+        root = load(packed, row)
+        nodes[0]["visits"] = 0
+        used = _expand(nodes, 0, 1, root, streams, row)
+        for _ in range(simulations):
+            used = _simulate(rules, nodes, used, root, streams, row)
+        for child in range(1, 1 + nodes[0]["children"]):
+            counts[row, nodes[child]["action"]] = nodes[child]["visits"]
+    return counts
+
+
+@inlined
+def _simulate(
+    rules: Rules, nodes: NDArray[np.void], used: int, state: State, streams: Ints, row: int
+) -> int:
+    """Walk down to a new node, play on at random, and credit the result. Returns the nodes used."""
+    index = 0
+    while not is_over(state) and (index == 0 or nodes[index]["visits"]):
+        if not nodes[index]["children"]:
+            used = _expand(nodes, index, used, state, streams, row)
+        index = _most_promising(nodes, index)
+        state = move(rules.game, state, nodes[index]["action"])
+    while not is_over(state):  # The stall rule bounds this loop.
+        state = move(rules.game, state, random_action(state, streams, row))
+    # Only the last round is won or lost. In the others, counters become holes.
+    lead = margin(state, 0)
+    result = np.sign(lead) if state.round == rules.max_rounds else lead / COUNTERS
+    while index:
+        nodes[index]["visits"] += 1
+        nodes[index]["total"] += -result if nodes[index]["chooser"] else result
+        index = nodes[index]["parent"]
+    nodes[0]["visits"] += 1
+    return used
+
+
+@inlined
+def _expand(
+    nodes: NDArray[np.void], index: int, used: int, state: State, streams: Ints, row: int
+) -> int:
+    """Add a node's children, shuffled so that the order of first visits favours no hole."""
+    first = used
+    for action in range(holes_owned(state, state.player)):
+        if is_legal(state, action):
+            child = nodes[used]
+            child["parent"], child["chooser"] = index, state.player
+            child["children"] = child["visits"] = child["total"] = 0
+            other = nodes[first + draw(streams, row, used - first + 1)]
+            child["action"] = other["action"]
+            other["action"] = action
+            used += 1
+    nodes[index]["first_child"], nodes[index]["children"] = first, used - first
+    return used
+
+
+@inlined
+def _most_promising(nodes: NDArray[np.void], index: int) -> int:
+    first = int(nodes[index]["first_child"])
+    log_visits = np.log(max(nodes[index]["visits"], 1))
+    best, chosen = -np.inf, first
+    for child in range(first, first + nodes[index]["children"]):
+        visits = nodes[child]["visits"]
+        if visits == 0:
+            return child
+        bound = nodes[child]["total"] / visits + _EXPLORATION * np.sqrt(log_visits / visits)
+        if bound > best:
+            best, chosen = bound, child
+    return chosen

@@ -1,0 +1,1 @@
+"""Text and pictures, drawn from positions and traces."""

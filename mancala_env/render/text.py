@@ -1,0 +1,118 @@
+"""Boards and moves as plain text."""
+
+from collections.abc import Sequence
+
+from mancala_env.rules.board import HOLES, ROW
+from mancala_env.rules.game import Game
+from mancala_env.rules.kernel import LAP_LIMIT
+from mancala_env.rules.position import Position
+from mancala_env.rules.state import STALL
+from mancala_env.rules.trace import Trace, TracedLap
+
+PLAYERS = ("Player 0", "Player 1")
+LETTERS = "abcdefghijkl"
+"""What text calls holes 0 to 11, since its numbers are counters and actions."""
+
+_ROWS = (range(HOLES - 1, ROW - 1, -1), range(ROW))
+_BRACKETS = ("[]", "()")
+_LAPS_AT_EACH_END = 4
+
+
+def status(position: Position, names: Sequence[str] = PLAYERS) -> str:
+    """Who is to move, or who has won."""
+    if any(position.holes):
+        return f"{names[position.player]} to move"
+    low, high = sorted(position.captured)
+    if low == high:
+        return f"Game over: a draw, {high}-{low}"
+    return f"Game over: won by {names[position.captured.index(high)]}, {high}-{low}"
+
+
+def heading(game: Game, position: Position) -> str:
+    """The game's name, and the round if there can be several."""
+    rounds = game.rules.max_rounds
+    return game.title if rounds == 1 else f"{game.title}, round {position.round} of {rounds}"
+
+
+def draw_board(game: Game, position: Position, names: Sequence[str] = PLAYERS) -> str:
+    """The board. Each hole has its letter, and a hole that can be played has its action too."""
+    owner = {hole: player for player in (0, 1) for hole in position.holes_of(player)}
+    own, labels = position.holes_of(position.player), list(LETTERS)
+    for action in game.legal_actions(position):
+        labels[own[action]] += f":{action}"
+
+    def cell(hole: int) -> str:
+        left, right = _BRACKETS[owner[hole]]
+        return f"{left}{position.holes[hole] or '.':>2} {right}"
+
+    cells = ["  " + " ".join(map(cell, row)) for row in _ROWS]
+    marks = ["  " + " ".join(f"{labels[hole]:^5}" for hole in row) for row in _ROWS]
+    scores = [
+        f"   {left} {right} {names[player]}: {position.captured[player]} captured"
+        for player, (left, right) in enumerate(_BRACKETS)
+    ]
+    footer = status(position, names)
+    if position.quiet:
+        footer += f" (quiet moves: {position.quiet} of {STALL})"
+    lines = [
+        heading(game, position),
+        marks[0],
+        cells[0] + scores[1],
+        cells[1] + scores[0],
+        marks[1],
+    ]
+    return "\n".join(line.rstrip() for line in [*lines, footer])
+
+
+def name_move(position: Position, action: int) -> str:
+    """A move as the board labels it: its hole's letter and its action."""
+    own = position.holes_of(position.player)
+    return f"{LETTERS[own[action]]}:{action}" if 0 <= action < len(own) else f"action {action}"
+
+
+def narrate(trace: Trace, names: Sequence[str] = PLAYERS) -> list[str]:
+    """What a move did, a line for each lap and event. Long relays lose their middle."""
+    before, after, mover = trace.before, trace.after, names[trace.before.player]
+    lines = [f"{mover}: {name_move(before, trace.action)}", *_laps(trace.laps)]
+    if trace.endless:
+        lines.append(f"  The sowing is stopped after {LAP_LIMIT:,} laps.")
+    if trace.passed is not None:
+        lines.append(f"  Pass: {names[trace.passed]} has no counters to move.")
+    if trace.extra_move:
+        lines.append(f"  Extra move for {mover}, after capturing {trace.captured}.")
+    if trace.round_counts is None:
+        return lines
+
+    if trace.stalled:
+        lines.append(f"  Stall: {STALL} moves without a capture. Each side takes its own counters.")
+    elif left := sum(trace.laps[-1].holes):
+        lines.append(f"  The last {left} on the board: taken by {mover}.")
+    counts = ", ".join(f"{name} {n}" for name, n in zip(names, trace.round_counts, strict=True))
+    lines.append(f"Round {before.round} is over: {counts}.")
+    if after.round > before.round:
+        change = "No holes change hands" if after.owned == before.owned else "Holes change hands"
+        lines.append(f"{change}: {names[0]} owns {after.owned}, {names[1]} {HOLES - after.owned}.")
+        lines += narrate_opening(trace.opening, after.round, names)
+    return lines
+
+
+def narrate_opening(laps: Sequence[TracedLap], number: int, names: Sequence[str]) -> list[str]:
+    """What the opening of round `number` did, if it had one."""
+    if not laps:
+        return []
+    return [f"{names[(number - 1) % 2]}: the opening of round {number}", *_laps(laps, opening=True)]
+
+
+def _laps(laps: Sequence[TracedLap], *, opening: bool = False) -> list[str]:
+    lines = []
+    for number, lap in enumerate(laps, 1):
+        source = "every own hole" if opening and number == 1 else LETTERS[lap.hole]
+        capture = f", captures {lap.captured}" if lap.captured else ""
+        sowing = f"sows {lap.counters} from {source}, ending in {LETTERS[lap.landing]}"
+        lines.append(f"  lap {number}: {sowing}{capture}")
+    hidden = laps[_LAPS_AT_EACH_END:-_LAPS_AT_EACH_END]
+    if len(hidden) > 1:
+        taken = sum(lap.captured for lap in hidden)
+        summary = f"  ... {len(hidden)} more laps" + (f", capturing {taken}" if taken else "")
+        lines[_LAPS_AT_EACH_END:-_LAPS_AT_EACH_END] = [summary]
+    return lines
