@@ -1,0 +1,69 @@
+"""French Wari and Lam Waladach: fast environments, exact solutions, and ways to judge a policy.
+
+These names, and `mancala_env.integrations`, are the public interface. Importing the package
+registers its environments with PettingZoo and Gymnasium.
+"""
+
+from mancala_env.agents.adapters import as_agent
+from mancala_env.agents.base import Agent
+from mancala_env.agents.registry import make_agent
+from mancala_env.envs.aec import make
+from mancala_env.envs.batch import BatchStep, make_batch
+from mancala_env.envs.registration import register as _register
+from mancala_env.errors import (
+    FileError,
+    IllegalActionError,
+    InvalidArgumentError,
+    InvalidPositionError,
+    MancalaError,
+    MissingDependencyError,
+    ResetNeededError,
+    SolverLimitError,
+    TrainingError,
+)
+from mancala_env.evaluation.evaluate import Evaluation, evaluate
+from mancala_env.evaluation.exploit import exploitability
+from mancala_env.evaluation.records import GameRecord, load_record
+from mancala_env.evaluation.report import write_report
+from mancala_env.evaluation.suite import load_suite
+from mancala_env.evaluation.tournament import tournament
+from mancala_env.rules.game import Game, load_game
+from mancala_env.rules.position import Position
+from mancala_env.rules.trace import Trace
+from mancala_env.solver.solve import solve, solve_batch
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Agent",
+    "BatchStep",
+    "Evaluation",
+    "FileError",
+    "Game",
+    "GameRecord",
+    "IllegalActionError",
+    "InvalidArgumentError",
+    "InvalidPositionError",
+    "MancalaError",
+    "MissingDependencyError",
+    "Position",
+    "ResetNeededError",
+    "SolverLimitError",
+    "Trace",
+    "TrainingError",
+    "as_agent",
+    "evaluate",
+    "exploitability",
+    "load_game",
+    "load_record",
+    "load_suite",
+    "make",
+    "make_agent",
+    "make_batch",
+    "solve",
+    "solve_batch",
+    "tournament",
+    "write_report",
+]
+
+_register()

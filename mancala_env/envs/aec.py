@@ -1,0 +1,213 @@
+"""The PettingZoo environment."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from mancala_env.arrays import Floats, Mask, Packed
+from mancala_env.checks import optional_seed, unknown_name
+from mancala_env.envs.rewards import Terms, worth, worth_after_forfeit
+from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
+from mancala_env.jit import compiled
+from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, Frame, View
+from mancala_env.rules import batched, kernel, packing
+from mancala_env.rules.board import ROW
+from mancala_env.rules.game import Game, first_position, pack_position
+from mancala_env.rules.kernel import RULES_VERSION, Rules
+from mancala_env.rules.observation import encode
+from mancala_env.rules.position import Position
+from mancala_env.rules.state import PACKED_PLAYER, is_legal, is_over, load, store
+
+AGENTS = ("player_0", "player_1")
+_SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
+
+Observation = dict[str, Any]
+
+
+class MancalaEnv(AECEnv[str, Observation, Any]):
+    """Both seats of one game, a move a step. After an extra move the same agent is selected again.
+
+    It checks its own use and comes without wrappers, which would cost more than the game itself.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "render_modes": list(RENDER_MODES),
+        "render_fps": FRAMES_PER_SECOND,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        game: Game | str,
+        *,
+        render_mode: str | None = None,
+        reward: str = "outcome",
+        illegal: str = "forfeit",
+        **options: Any,
+    ) -> None:
+        self._terms = Terms(game, reward, illegal, options)
+        self.game = self._terms.game
+        self._view = View(self.game, render_mode)
+        self.render_mode = self._view.mode
+        name = f"{self.game.name}_v{RULES_VERSION}"
+        self.metadata = {**self.metadata, "name": name}  # type: ignore[misc]
+        self.possible_agents = list(AGENTS)
+        self.agents = []
+        self.observation_spaces = {agent: self._new_observation_space() for agent in AGENTS}
+        self.action_spaces = {agent: spaces.Discrete(self.game.num_actions) for agent in AGENTS}
+        self._rules = tuple(self.game.rules)  # Numba takes a plain tuple a microsecond sooner.
+        self._packed: Packed | None = None
+
+    @property
+    def position(self) -> Position:
+        """The current position."""
+        return first_position(self._started())
+
+    def observation_space(self, agent: str) -> spaces.Space[Observation]:
+        """A dict of "observation", float32 [F], and "action_mask", int8 [A]."""
+        return self.observation_spaces[AGENTS[_seat(agent)]]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Action `a` is the agent's `a`-th hole in sowing order."""
+        return self.action_spaces[AGENTS[_seat(agent)]]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game, from `options["position"]` if given. No seed changes it: it has no chance."""
+        optional_seed(seed)
+        if (position := (options or {}).get("position")) is None:
+            self._packed = batched.round_start(self.game.rules, ROW, 1)
+        else:
+            self._packed = pack_position(self.game, position)
+        self._paid, self._over = 0.0, False
+        self.agents = list(AGENTS)
+        self.agent_selection = AGENTS[self._packed[0, PACKED_PLAYER]]
+        self.rewards = dict.fromkeys(AGENTS, 0.0)
+        self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
+        self.terminations = dict.fromkeys(AGENTS, False)
+        self.truncations = dict.fromkeys(AGENTS, False)
+        self.infos = {agent: {"illegal": False} for agent in AGENTS}
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> Observation:
+        """New arrays, from the seat of `agent`. Only the agent to move has ones in its mask."""
+        observation = np.empty(self.game.observation_size, np.float32)
+        mask = np.empty(self.game.num_actions, np.int8)
+        _observe(self._rules, self._started(), _seat(agent), observation, mask)
+        if self._over:
+            mask[:] = 0
+        return {"observation": observation, "action_mask": mask}
+
+    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """The selected agent's observation, reward since its last move, ends and info."""
+        if not self.agents:
+            raise self._reset_needed()
+        return super().last(observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """Yield the selected agent until both have left the game."""
+        self._started()
+        return super().agent_iter(max_iter)
+
+    def step(self, action: Any) -> None:
+        """Play the selected agent's move. Once the game is over, each agent steps with None."""
+        if not self.agents:
+            raise self._reset_needed()
+        if self._over:
+            if action is not None:
+                raise IllegalActionError("The game is over: step with None, or call reset().")
+            self._was_dead_step(None)
+            return
+        action = packing.as_action(action, self.game.num_actions)
+        packed, mover = self._started(), self.agent_selection
+        player, total, over, legal = _step(self._rules, self._terms.dense, packed, action)
+        if not legal:
+            if self._terms.raises:
+                packing.check_legal(packed, np.array([action]))
+            self._terms.warn_of_forfeit()
+            self.infos = {agent: {"illegal": agent == mover} for agent in AGENTS}
+
+        reward, self._paid = total - self._paid, total
+        self.rewards = {"player_0": reward, "player_1": 0.0 - reward}
+        unclaimed = self._cumulative_rewards
+        unclaimed[mover] = 0.0
+        unclaimed["player_0"] += reward
+        unclaimed["player_1"] -= reward
+        self.agent_selection = AGENTS[player]
+        if over:
+            self._over = True
+            self.terminations = dict.fromkeys(AGENTS, True)
+        if self.render_mode == "human":
+            self.render()
+
+    def render(self) -> Frame:
+        """Text for "ansi", pixels [H, W, 3] for "rgb_array", a window for "human"."""
+        return self._view.render(self.position)
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._view.close()
+
+    def _new_observation_space(self) -> spaces.Dict:
+        observation = spaces.Box(0, 1, (self.game.observation_size,), np.float32)
+        mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
+        return spaces.Dict({"observation": observation, "action_mask": mask})
+
+    def _started(self) -> Packed:
+        if self._packed is None:
+            raise self._reset_needed()
+        return self._packed
+
+    def _reset_needed(self) -> ResetNeededError:
+        cause = "No game has started" if self._packed is None else "The game is over"
+        return ResetNeededError(f"{cause}. Call reset() first.")
+
+
+def make(
+    game: Game | str,
+    *,
+    render_mode: str | None = None,
+    reward: str = "outcome",
+    illegal: str = "forfeit",
+    **options: Any,
+) -> MancalaEnv:
+    """A PettingZoo AEC environment with agents "player_0" and "player_1".
+
+    Args:
+        game: A game or its name.
+        render_mode: None, "ansi", "rgb_array" or "human".
+        reward: "outcome" pays +1, -1 or 0 at the end. "dense" pays as the game goes.
+        illegal: A masked action either loses the game ("forfeit") or is an error ("raise").
+        **options: The game's options.
+    """
+    return MancalaEnv(game, render_mode=render_mode, reward=reward, illegal=illegal, **options)
+
+
+def _seat(agent: str) -> int:
+    try:
+        return _SEATS[agent]
+    except (KeyError, TypeError):
+        raise InvalidArgumentError(unknown_name("agent", agent, AGENTS)) from None
+
+
+@compiled
+def _step(
+    fields: tuple[int, ...], dense: bool, packed: Packed, action: int
+) -> tuple[int, float, bool, bool]:
+    """Play in place. Returns who is next, the game's worth, and whether it is over and was legal."""
+    rules, state = Rules(*fields), load(packed, 0)
+    if not is_legal(state, action):
+        return 1 - state.player, worth_after_forfeit(state.player), True, False
+    after = kernel.play(rules, state, action)
+    store(packed, 0, after)
+    player = 1 - state.player if is_over(after) else after.player
+    return player, worth(rules, dense, after), is_over(after), True
+
+
+@compiled
+def _observe(
+    fields: tuple[int, ...], packed: Packed, seat: int, observation: Floats, mask: Mask
+) -> None:
+    encode(Rules(*fields), load(packed, 0), seat, observation[None], mask[None], 0)

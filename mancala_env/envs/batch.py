@@ -1,0 +1,210 @@
+"""Many games at once, both seats the caller's, stepped by one compiled call."""
+
+import functools
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed, States
+from mancala_env.checks import MAX_BATCH, optional_seed, whole_number
+from mancala_env.envs.rewards import Terms, worth, worth_after_forfeit
+from mancala_env.errors import InvalidArgumentError, ResetNeededError
+from mancala_env.jit import compiled
+from mancala_env.rules import batched, kernel, packing
+from mancala_env.rules.game import Game, observe_packed
+from mancala_env.rules.kernel import Rules
+from mancala_env.rules.observation import encode
+from mancala_env.rules.random_play import MAX_OPENING_MOVES, new_streams, random_opening
+from mancala_env.rules.state import PACKED_PLAYER, is_legal, is_over, load, store
+
+MAX_THREADS = 256
+
+# Below this, waking a thread costs more than it saves.
+_ROWS_PER_THREAD = 4096
+
+_Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Packed, Packed]
+
+
+@dataclass(slots=True, eq=False)
+class BatchStep:
+    """What a step of B games gives. The arrays are new each time.
+
+    Attributes:
+        observation: float32 [B, F], for the player to move.
+        action_mask: int8 [B, A].
+        player: int64 [B], who is to move.
+        rewards: float32 [B, 2], indexed by seat.
+        terminated: bool [B]. Such a row has restarted: the three arrays above show the new game.
+        discount: float32 [B]: +1 if the same player moves again, -1 if the other does, 0 at the
+            end. A mover's return is their reward plus this times the next mover's return.
+        illegal: bool [B], whether the action forfeited the game.
+    """
+
+    observation: Floats
+    action_mask: Mask
+    player: Ints
+    rewards: Floats
+    terminated: Bools
+    discount: Floats
+    illegal: Bools
+    _games: Packed = field(repr=False)
+    _ended: Packed = field(repr=False)
+
+    @property
+    def final_states(self) -> States:
+        """int32 [B, 18]: how each terminated game ended. Other rows hold their current position."""
+        return packing.unpack(np.where(self.terminated[:, None], self._ended, self._games))
+
+
+class BatchEnv:
+    """`size` games in lockstep. Get one from `make_batch`."""
+
+    def __init__(
+        self, terms: Terms, size: int, seed: int | None, opening_moves: int, threads: int
+    ) -> None:
+        self.game = terms.game
+        self.size = whole_number("The batch size", size, 1, MAX_BATCH)
+        self._terms = terms
+        self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
+        threads = whole_number("threads", threads, 1, MAX_THREADS)
+        parts = max(1, min(threads, self.size // _ROWS_PER_THREAD))
+        self._parts = [(self.size * i // parts, self.size * (i + 1) // parts) for i in range(parts)]
+        self._settings = (*self.game.rules, int(terms.dense), self._opening_moves)
+        self._streams = new_streams(np.random.default_rng(optional_seed(seed)), self.size)
+        self._games: Packed | None = None
+
+    @property
+    def states(self) -> States:
+        """A copy of the current positions [B, 18]."""
+        return packing.unpack(self._started())
+
+    def reset(self, states: ArrayLike | None = None, *, seed: int | None = None) -> BatchStep:
+        """Start every game, from `states` [B, 18] if given. `seed` draws the openings afresh."""
+        games = None if states is None else packing.pack(self.game.rules, states)
+        if games is not None and len(games) != self.size:
+            raise InvalidArgumentError(
+                f"states must have {self.size} rows, one for each game, not {len(games)}."
+            )
+        if optional_seed(seed) is not None:
+            self._streams = new_streams(np.random.default_rng(seed), self.size)
+        if games is None:
+            games = batched.random_openings(self.game.rules, self._opening_moves, self._streams)
+        self._games, self._paid = games, np.zeros(self.size)
+        return BatchStep(
+            *observe_packed(self.game, games),
+            player=games[:, PACKED_PLAYER].copy(),
+            rewards=np.zeros((self.size, 2), np.float32),
+            terminated=np.zeros(self.size, np.bool_),
+            discount=np.ones(self.size, np.float32),
+            illegal=np.zeros(self.size, np.bool_),
+            _games=games,
+            _ended=games,
+        )
+
+    def step(self, actions: ArrayLike) -> BatchStep:
+        """Play `actions` [B], one for each game's mover. After an error no row has changed."""
+        games, size, game = self._started(), self.size, self.game
+        checked = packing.as_actions(actions, size, game.num_actions)
+        if self._terms.raises:
+            packing.check_legal(games, checked)
+        out = (
+            np.empty((size, game.observation_size), np.float32),
+            np.empty((size, game.num_actions), np.int8),
+            np.empty(size, np.int64),
+            np.empty((size, 2), np.float32),
+            np.empty(size, np.bool_),
+            np.empty(size, np.float32),
+            np.empty(size, np.bool_),
+            np.empty_like(games),
+            np.empty_like(games),
+        )
+        arguments = (self._settings, games, checked, self._paid, self._streams, out)
+        helpers = [
+            _thread_pool(os.getpid()).submit(_step, *arguments, *part) for part in self._parts[1:]
+        ]
+        forfeits = _step(*arguments, *self._parts[0])
+        for helper in helpers:
+            forfeits += helper.result()
+        step = BatchStep(*out)
+        self._games = step._games
+        if forfeits:
+            self._terms.warn_of_forfeit()
+        return step
+
+    def _started(self) -> Packed:
+        if self._games is None:
+            raise ResetNeededError("No game has started. Call reset() first.")
+        return self._games
+
+
+def make_batch(
+    game: Game | str,
+    size: int,
+    *,
+    seed: int | None = None,
+    opening_moves: int = 0,
+    reward: str = "outcome",
+    illegal: str = "forfeit",
+    threads: int = 1,
+    **options: Any,
+) -> BatchEnv:
+    """`size` games that restart themselves, with both seats yours.
+
+    Args:
+        game: A game or its name.
+        size: B, the number of games.
+        seed: Draws the openings.
+        opening_moves: How many random moves begin each game.
+        reward: As in `make`.
+        illegal: As in `make`.
+        threads: How many threads may share a large batch. Results do not depend on it.
+        **options: The game's options.
+    """
+    return BatchEnv(Terms(game, reward, illegal, options), size, seed, opening_moves, threads)
+
+
+@functools.cache
+def _thread_pool(process: int) -> ThreadPoolExecutor:
+    """One pool for each `process`, since threads do not survive a fork. Nor does Numba's OpenMP."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix=f"mancala-{process}")
+
+
+@compiled
+def _step(
+    settings: tuple[int, ...],
+    games: Packed,
+    actions: Ints,
+    paid: Doubles,
+    streams: Ints,
+    out: _Outputs,
+    start: int,
+    end: int,
+) -> int:
+    """Step rows `start` to `end` into `out`, in the order of `BatchStep`. Returns the forfeits."""
+    observation, mask, player, rewards, terminated, discount, illegal, next_games, ended = out
+    game, max_rounds, last_opening, dense, opening_moves = settings
+    rules, forfeits = Rules(game, max_rounds, last_opening), 0
+    for row in range(max(start, 0), end):  # Known not to be negative, so indexing is cheaper.
+        state = load(games, row)
+        mover = state.player
+        legal = is_legal(state, actions[row])
+        if legal:
+            state = kernel.play(rules, state, actions[row])
+        total = worth(rules, dense > 0, state) if legal else worth_after_forfeit(mover)
+        over = is_over(state) or not legal
+        rewards[row, 0], rewards[row, 1] = total - paid[row], paid[row] - total
+        paid[row], terminated[row], illegal[row] = total, over, not legal
+        discount[row] = 1 - 2 * (state.player ^ mover)
+        if over:
+            store(ended, row, state)
+            state = random_opening(rules, opening_moves, streams, row)
+            paid[row] = discount[row] = 0
+            forfeits += not legal
+        store(next_games, row, state)
+        player[row] = state.player
+        encode(rules, state, state.player, observation, mask, row)
+    return forfeits

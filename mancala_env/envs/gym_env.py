@@ -1,0 +1,101 @@
+"""The Gymnasium environment: one seat against an opponent."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from mancala_env.arrays import Bools, Floats, Mask
+from mancala_env.checks import optional_seed
+from mancala_env.envs.one_seat import OneSeat, Opponents
+from mancala_env.errors import ResetNeededError
+from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, View
+from mancala_env.rules import packing
+from mancala_env.rules.game import Game, first_position, pack_position
+from mancala_env.rules.position import Position
+
+
+class MancalaGymEnv(gymnasium.Env[Floats, Any]):
+    """One step is your move and all of the opponent's that follow it, their rewards included.
+
+    Args:
+        game: A game or its name.
+        render_mode: None, "ansi", "rgb_array" or "human".
+        **settings: The game's options, `reward` and `illegal` as in `make`, and these.
+            opponent: Anything that `make_agent` takes, or a list to draw from for each game.
+            seat: "first", "second" or "random".
+            opening_moves: How many random moves begin each game.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+        "render_modes": list(RENDER_MODES),
+        "render_fps": FRAMES_PER_SECOND,
+    }
+
+    def __init__(
+        self, game: Game | str, *, render_mode: str | None = None, **settings: Any
+    ) -> None:
+        self._games = OneSeat(game, 1, **settings)
+        self.game = self._games.game
+        self._view = View(self.game, render_mode)
+        self.render_mode = self._view.mode
+        self.observation_space = spaces.Box(0, 1, (self.game.observation_size,), np.float32)
+        self.action_space = spaces.Discrete(self.game.num_actions)
+
+    @property
+    def position(self) -> Position:
+        """The current position."""
+        self._games.require_started()
+        return first_position(self._games.table.games)
+
+    def set_opponent(self, opponent: Opponents) -> None:
+        """Play this opponent, or one drawn from this list, from the next `reset` on."""
+        self._games.set_opponent(opponent)
+
+    def action_masks(self) -> Bools:
+        """Which actions [A] are legal now."""
+        return np.asarray(self._games.observe()[1][0], np.bool_)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Start a game. `seed` decides seats, openings and the opponent's choices from here on.
+
+        `options["position"]` starts from there. With a random seat, you then take the mover's.
+        """
+        seed, position = optional_seed(seed), (options or {}).get("position")
+        start = None if position is None else pack_position(self.game, position)
+        super().reset(seed=seed)
+        if seed is None and not self._games.started:
+            seed = int(self.np_random.integers(2**63))
+        if seed is not None:
+            self._games.seed([seed], self._games.rows)
+        self._games.restart(self._games.rows, start)
+        return self._look(forfeited=False)
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        """Move, and let the opponent reply. Games end by the rules, so none is truncated."""
+        self._games.require_started()
+        if self._games.table.over[0]:
+            raise ResetNeededError("The game is over. Call reset() first.")
+        rewards, forfeited = self._games.step(
+            np.array([packing.as_action(action, self.game.num_actions)])
+        )
+        observation, info = self._look(bool(forfeited[0]))
+        return observation, float(rewards[0]), bool(self._games.table.over[0]), False, info
+
+    def render(self) -> Any:
+        """Text for "ansi", pixels [H, W, 3] for "rgb_array", a window for "human"."""
+        return self._view.render(self.position)
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._view.close()
+
+    def _look(self, forfeited: bool) -> tuple[Floats, dict[str, Mask | int | bool]]:
+        observations, masks = self._games.observe()
+        if self.render_mode == "human":
+            self.render()
+        seat = int(self._games.table.seat[0])
+        return observations[0], {"action_mask": masks[0], "seat": seat, "illegal": forfeited}

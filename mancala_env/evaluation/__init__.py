@@ -1,0 +1,1 @@
+"""Judging a policy: games against others, ratings, and exact measures."""

@@ -1,0 +1,153 @@
+"""Two agents play a set of openings, each from both seats, all games at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mancala_env.agents.base import PackedAgent
+from mancala_env.arrays import Bools, Doubles, Ints, Packed
+from mancala_env.checks import whole_number
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.evaluation.records import GameRecord
+from mancala_env.rules import batched, packing
+from mancala_env.rules.game import CAPTURED, Game, first_position
+from mancala_env.rules.random_play import new_streams, streams_from
+from mancala_env.rules.state import PACKED_PLAYER
+
+PROTOCOL_VERSION = 1
+OPENING_MOVES = 6
+MAX_GAMES = 1_000_000
+
+_NOBODY = -1
+_LONGEST_OPENING = 200
+_DRAWS_PER_OPENING = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Games:
+    """G finished games. Games `2i` and `2i + 1` share an opening; the first agent has seat 0, then 1.
+
+    Attributes:
+        game: The rules.
+        names: The two agents.
+        starts: The openings [G, 8].
+        ends: The last positions [G, 8].
+        offender: The seat that forfeited [G], or -1.
+        lengths: The moves played [G].
+        moves: All games' actions, one game after another; empty unless they were asked for.
+    """
+
+    game: Game
+    names: tuple[str, str]
+    starts: Packed
+    ends: Packed
+    offender: Ints
+    lengths: Ints
+    moves: Ints
+
+    @property
+    def seats(self) -> Ints:
+        """The first agent's seat [G]."""
+        return np.arange(len(self.starts)) % 2
+
+    @property
+    def counters(self) -> Ints:
+        """The first and the second agent's counters [G, 2] when the game ended."""
+        captured = packing.unpack(self.ends)[:, CAPTURED].astype(np.int64)
+        return np.where(self.seats[:, None] == 0, captured, captured[:, ::-1])
+
+    @property
+    def forfeited(self) -> Bools:
+        """Whether the first and the second agent made an illegal move [G, 2]."""
+        return np.stack([self.offender == self.seats, self.offender == 1 - self.seats], axis=1)
+
+    @property
+    def scores(self) -> Doubles:
+        """The first agent's score [G]: 1 for a win, a half for a draw."""
+        own, other = self.counters.T
+        return np.where(
+            self.offender == _NOBODY, (1 + np.sign(own - other)) / 2, self.forfeited[:, 1]
+        )
+
+    def records(self) -> list[GameRecord]:
+        """A record of each game."""
+        moves = np.split(self.moves, np.cumsum(self.lengths)[:-1])
+        return [
+            GameRecord(
+                self.game,
+                first_position(self.starts[index:]),
+                tuple(moves[index].tolist()),
+                self.names[::-1] if seat else self.names,
+                forfeit=bool(self.offender[index] != _NOBODY),
+            )
+            for index, seat in enumerate(self.seats)
+        ]
+
+
+def pairs_in(games: object) -> int:
+    """How many openings that many `games` take."""
+    checked = whole_number("games", games, 2, MAX_GAMES)
+    if checked % 2:
+        raise InvalidArgumentError(
+            f"games must be even, since each opening is played from both seats. Try {checked + 1}."
+        )
+    return checked // 2
+
+
+def draw_openings(game: Game, count: int, rng: np.random.Generator) -> Packed:
+    """`count` distinct unfinished positions [count, 8] after six random moves, more if need be."""
+    found: dict[bytes, None] = {}
+    for moves in range(OPENING_MOVES, _LONGEST_OPENING):
+        packed = batched.random_openings(game.rules, 0, new_streams(rng, 1))
+        packed = packed.repeat(max(_DRAWS_PER_OPENING * count, 20_000), axis=0)
+        for _ in range(moves):
+            actions = batched.random_actions(packed, new_streams(rng, len(packed)))
+            packed = batched.play(game.rules, packed, actions)
+            packed = packed[~batched.finished(packed)]
+        for row in packed:
+            found[row.tobytes()] = None
+            if len(found) == count:
+                return np.array([np.frombuffer(key, np.int64) for key in found])
+    raise InvalidArgumentError(
+        f"Only {len(found):,} distinct openings turned up. Play fewer games."
+    )
+
+
+def play_pairs(
+    game: Game,
+    agents: tuple[PackedAgent, PackedAgent],
+    openings: Packed,
+    rng: np.random.Generator,
+    *,
+    keep_moves: bool = False,
+    advance: Callable[[int], None] = lambda finished: None,
+) -> Games:
+    """Play each of `openings` [P, 8] twice. `advance` is told as games finish."""
+    starts = openings.repeat(2, axis=0)
+    packed, size = starts.copy(), len(starts)
+    offender, lengths = np.full(size, _NOBODY), np.zeros(size, np.int64)
+    # Both games of a pair give a seat the same luck, so an agent against itself scores just 50%.
+    streams = new_streams(rng, size).reshape(-1, 2).repeat(2, axis=0)
+    live = np.arange(size)
+    log = [np.zeros((2, 0), np.int64)]
+    while len(live):
+        movers = packed[live, PACKED_PLAYER]
+        actions = np.empty(len(live), np.int64)
+        for index, agent in enumerate(agents):
+            turn = (movers ^ live % 2) == index
+            luck = streams[live[turn], movers[turn]]
+            actions[turn] = agent.choose_packed(packed[live[turn]], luck)
+        streams[live, movers] = streams_from(streams[live, movers])
+        legal = batched.playable(packed[live], actions)
+        offender[live[~legal]] = movers[~legal]
+        playing, moved = len(live), live[legal]
+        packed[moved] = batched.play(game.rules, packed[moved], actions[legal])
+        lengths[moved] += 1
+        if keep_moves:
+            log.append(np.stack([moved, actions[legal]]))
+        live = moved[~batched.finished(packed[moved])]
+        advance(playing - len(live))
+    rows, moves = np.concatenate(log, axis=1)
+    names = (agents[0].name, agents[1].name)
+    return Games(game, names, starts, packed, offender, lengths, moves[rows.argsort(kind="stable")])

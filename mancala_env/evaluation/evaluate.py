@@ -1,0 +1,232 @@
+"""One agent against a list of opponents, and against perfect play."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mancala_env.agents.base import PackedAgent
+from mancala_env.agents.registry import AgentLike, make_agent, make_agents
+from mancala_env.arrays import Doubles
+from mancala_env.checks import MAX_SEED, printable, whole_number
+from mancala_env.evaluation import arena
+from mancala_env.evaluation.arena import PROTOCOL_VERSION, Games
+from mancala_env.evaluation.exact import ExactResult, measure
+from mancala_env.evaluation.exploit import Exploitability, exploitability
+from mancala_env.evaluation.intervals import score_interval
+from mancala_env.evaluation.records import prepare_records_folder, save_records
+from mancala_env.evaluation.suite import load_suite
+from mancala_env.files import PathLike
+from mancala_env.progress import progress_bar
+from mancala_env.rules.game import Game, as_game
+
+LADDER = ("random", "greedy", "alphabeta:depth=6", "mcts:simulations=200", "perfect")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Games from one agent's side. `score` counts a draw as half a win."""
+
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    score: float
+
+    @classmethod
+    def of(cls, scores: Doubles) -> Self:
+        """The tally of games with these `scores` [G]."""
+        wins, draws, losses = (int((scores == score).sum()) for score in (1, 0.5, 0))
+        return cls(len(scores), wins, draws, losses, float(scores.mean()))
+
+
+@dataclass(frozen=True)
+class GameResult:
+    """One game: its opening's number, the agent's seat and score, and both sides' counters."""
+
+    opening: int
+    seat: int
+    score: float
+    counters: tuple[int, int]
+    moves: int
+    forfeit: bool
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """All games against one opponent.
+
+    Attributes:
+        opponent: Its name.
+        total: Over all games.
+        interval: The 95% interval of the score.
+        by_seat: The games as player 0, and those as player 1.
+        forfeits: How many games the agent lost by an illegal move.
+        opponent_forfeits: How many the opponent did.
+        per_game: Each game.
+    """
+
+    HEADINGS: ClassVar = (
+        "Opponent",
+        "Won",
+        "Drawn",
+        "Lost",
+        "Score",
+        "95% interval",
+        "As 0",
+        "As 1",
+        "Illegal",
+    )
+
+    opponent: str
+    total: Tally
+    interval: tuple[float, float]
+    by_seat: tuple[Tally, Tally]
+    forfeits: int
+    opponent_forfeits: int
+    per_game: list[GameResult]
+
+    @classmethod
+    def of(cls, games: Games) -> Self:
+        """The result of `games` for their first agent."""
+        scores, forfeited = games.scores, games.forfeited
+        columns = (scores, games.counters, games.lengths, forfeited.any(axis=1))
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        return cls(
+            opponent=games.names[1],
+            total=Tally.of(scores),
+            interval=score_interval(scores.reshape(-1, 2).mean(axis=1)),
+            by_seat=(Tally.of(scores[::2]), Tally.of(scores[1::2])),
+            forfeits=int(forfeited[:, 0].sum()),
+            opponent_forfeits=int(forfeited[:, 1].sum()),
+            per_game=[
+                GameResult(index // 2, index % 2, score, tuple(counters), moves, forfeit)
+                for index, (score, counters, moves, forfeit) in enumerate(rows)
+            ],
+        )
+
+    @property
+    def score(self) -> float:
+        """Wins and half the draws, as a share of the games."""
+        return self.total.score
+
+    def cells(self) -> tuple[str, ...]:
+        """This match as a row of a table under `HEADINGS`."""
+        total, (low, high) = self.total, self.interval
+        return (
+            self.opponent,
+            *map(str, (total.wins, total.draws, total.losses)),
+            f"{total.score:.1%}",
+            f"{100 * low:.1f}-{high:.1%}",
+            *(f"{seat.score:.0%}" for seat in self.by_seat),
+            str(self.forfeits),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, with the totals at the top level."""
+        fields = asdict(self)
+        return {"opponent": fields.pop("opponent"), **fields.pop("total"), **fields}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate` found: a match for each opponent, and the exact measures if asked for."""
+
+    agent: str
+    game: Game
+    seed: int
+    matches: list[MatchResult]
+    exact: ExactResult | None = None
+    exploitability: Exploitability | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for `json.dumps`."""
+        return {
+            **protocol(self.game, self.seed),
+            "agent": self.agent,
+            "matches": [match.to_dict() for match in self.matches],
+            "exact": self.exact and self.exact.to_dict(),
+            "exploitability": self.exploitability and self.exploitability.to_dict(),
+        }
+
+
+def protocol(game: Game, seed: int) -> dict[str, Any]:
+    """What two results must share to be comparable."""
+    return {"protocol": PROTOCOL_VERSION, "game": game.name, "options": game.options, "seed": seed}
+
+
+def evaluate(
+    agent: AgentLike,
+    game: Game | str,
+    against: AgentLike | Iterable[AgentLike] = ("random", "greedy"),
+    games: int = 1000,
+    seed: int = 0,
+    exact: bool = False,
+    *,
+    split: str = "test",
+    exploit: bool = False,
+    records: PathLike | None = None,
+    progress: bool = True,
+) -> Evaluation:
+    """Judge an agent. The same seed gives the same result.
+
+    Args:
+        agent: Anything that `make_agent` takes.
+        game: The game or its name.
+        against: The opponents.
+        games: Games against each opponent: half as many openings, each played from both seats.
+        seed: Draws the openings and both sides' random choices.
+        exact: Also measure the agent's moves on the suite of solved positions.
+        split: The suite's part: "test" to publish, "validation" to steer by.
+        exploit: Also run `exploitability`.
+        records: A folder to save every game in.
+        progress: Show a progress bar, if standard error is a terminal.
+    """
+    game = as_game(game)
+    player, opponents = make_agent(agent, game), make_agents(against, game)
+    suite = load_suite(game, split) if exact else None
+    pairings = [(player, opponent) for opponent in opponents]
+    matches = play_matches(game, pairings, games, seed, records, progress=progress)
+    return Evaluation(
+        player.name,
+        game,
+        int(seed),
+        [MatchResult.of(match) for match in matches],
+        None if suite is None else measure(player, suite, np.random.default_rng(seed)),
+        exploitability(player, game) if exploit else None,
+    )
+
+
+def play_matches(
+    game: Game,
+    pairings: Sequence[tuple[PackedAgent, PackedAgent]],
+    games: int,
+    seed: int,
+    records: PathLike | None,
+    *,
+    progress: bool = True,
+) -> list[Games]:
+    """Play every pairing over the same openings. All that can go wrong is checked first."""
+    pairs, seed = arena.pairs_in(games), whole_number("seed", seed, 0, MAX_SEED)
+    folder = None if records is None else prepare_records_folder(records)
+    for agent in {agent for pairing in pairings for agent in pairing}:
+        agent.prepare()
+    if not pairings:
+        return []
+    openings = arena.draw_openings(game, pairs, np.random.default_rng([seed, 0]))
+    matches = []
+    with progress_bar(shown=progress) as bar:
+        task = bar.add_task("", total=games * len(pairings))
+        for agents in pairings:
+            bar.update(task, description=printable(f"{agents[0].name} against {agents[1].name}"))
+            rng, advance = np.random.default_rng([seed, 1]), functools.partial(bar.advance, task)
+            matches.append(
+                arena.play_pairs(
+                    game, agents, openings, rng, keep_moves=bool(folder), advance=advance
+                )
+            )
+    if folder:
+        save_records(folder, (record for match in matches for record in match.records()))
+    return matches

@@ -1,0 +1,26 @@
+"""A confidence interval for a score over pairs of games."""
+
+import math
+
+import numpy as np
+
+from mancala_env.arrays import Doubles
+
+Z_95 = 1.959964
+
+
+def score_interval(scores: Doubles) -> tuple[float, float]:
+    """A 95% interval for the mean of independent `scores` [N] between 0 and 1.
+
+    The two games of an opening are not independent, so callers pass each pair's mean. This is
+    Wilson's interval with the variance that the scores show. One imagined win and one imagined
+    loss enter that variance, so the interval keeps a width when every pair scores alike.
+    """
+    size, mean = len(scores), float(scores.mean())
+    padded = np.append(scores, [0.0, 1.0])
+    # The variance as a share of the most that scores with this mean can have.
+    dispersion = float(padded.var() / (padded.mean() * (1 - padded.mean())))
+    spread = Z_95**2 * dispersion / size
+    centre = (mean + spread / 2) / (1 + spread)
+    half_width = math.sqrt(spread * mean * (1 - mean) + spread**2 / 4) / (1 + spread)
+    return max(min(centre - half_width, mean), 0.0), min(max(centre + half_width, mean), 1.0)

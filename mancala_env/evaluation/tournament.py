@@ -1,0 +1,110 @@
+"""A round robin over paired openings."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from mancala_env.agents.baselines import RandomAgent
+from mancala_env.agents.registry import AgentLike, make_agent, make_agents
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.evaluation.evaluate import play_matches, protocol
+from mancala_env.evaluation.ratings import elo_ratings
+from mancala_env.files import PathLike
+from mancala_env.rules.game import Game, as_game
+
+MAX_AGENTS = 200
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One agent's row of the table.
+
+    Attributes:
+        agent: Its name.
+        elo: Its rating, with `random` at 0.
+        interval: The 95% interval of that rating.
+        scores: Its score against each other agent, by name.
+        forfeits: How many games it lost by an illegal move.
+    """
+
+    agent: str
+    elo: float
+    interval: tuple[float, float]
+    scores: dict[str, float]
+    forfeits: int
+
+
+@dataclass(frozen=True)
+class Tournament:
+    """What `tournament` found. `games` is for each pairing, and `standings` has the best first."""
+
+    game: Game
+    seed: int
+    games: int
+    standings: list[Standing]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for `json.dumps`."""
+        standings = [asdict(standing) for standing in self.standings]
+        return {**protocol(self.game, self.seed), "games": self.games, "standings": standings}
+
+
+def tournament(
+    agents: Iterable[AgentLike],
+    game: Game | str,
+    games: int = 200,
+    seed: int = 0,
+    *,
+    records: PathLike | None = None,
+) -> Tournament:
+    """Let every agent play every other, and rate them. `random` joins in as the anchor.
+
+    The arguments are as in `evaluate`.
+    """
+    game = as_game(game)
+    players = make_agents(agents, game)
+    if not any(type(player) is RandomAgent for player in players):
+        players.append(make_agent("random", game))
+    if not 2 <= len(players) <= MAX_AGENTS:
+        raise InvalidArgumentError(
+            f"A tournament takes 2 to {MAX_AGENTS} agents, random included, not {len(players)}."
+        )
+    pairings = list(itertools.combinations(range(len(players)), 2))
+    matches = play_matches(
+        game, [(players[i], players[j]) for i, j in pairings], games, seed, records
+    )
+
+    scores = np.zeros((games // 2, len(players), len(players)))
+    forfeits = np.zeros(len(players), np.int64)
+    for (first, second), match in zip(pairings, matches, strict=True):
+        scores[:, first, second] = match.scores.reshape(-1, 2).sum(axis=1)
+        scores[:, second, first] = 2 - scores[:, first, second]
+        forfeits[[first, second]] += match.forfeited.sum(axis=0)
+    elo, half_width = elo_ratings(scores, [type(player) for player in players].index(RandomAgent))
+
+    names, shares = _distinct([player.name for player in players]), scores.mean(axis=0) / 2
+    order = np.argsort(-elo, kind="stable")
+    standings = [
+        Standing(
+            names[i],
+            float(elo[i]),
+            (float(elo[i] - half_width[i]), float(elo[i] + half_width[i])),
+            {names[j]: float(shares[i, j]) for j in order if j != i},
+            int(forfeits[i]),
+        )
+        for i in order
+    ]
+    return Tournament(game, int(seed), int(games), standings)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return numbered
