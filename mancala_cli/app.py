@@ -1,0 +1,230 @@
+"""The commands and their options.
+
+Each command imports what it needs when it runs, so that `--help` answers at once.
+"""
+
+import importlib.metadata
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer(
+    help="French Wari and Lam Waladach: train agents, judge them against perfect play, and play.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_AGENTS = (
+    "random, greedy, alphabeta:depth=6, mcts:simulations=200, perfect, pretrained, "
+    "a checkpoint, a run folder, or py:module.function."
+)
+
+GameName = Annotated[str, Option("--game", metavar="GAME", help="french_wari or lam_waladach.")]
+GameOptions = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="A game option, such as max_rounds=1."),
+]
+Games = Annotated[int, Option(metavar="N", help="Games for each pairing. An even number.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
+Records = Annotated[Path | None, Option(metavar="DIR", help="Save every game in this folder.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mancala-env {importlib.metadata.version('mancala-env')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def train(
+    source: Annotated[str, Argument(metavar="GAME|CONFIG.toml", help="A game, or a config file.")],
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="The run folder. By default a new one in runs/.")
+    ] = None,
+    minutes: Annotated[float | None, Option(metavar="M", help="The budget in minutes.")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="The budget in self-play moves.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Seeds the weights and games.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A config key, such as network.width=256."),
+    ] = None,
+    init: Annotated[
+        str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")
+    ] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Processes to train with.")] = None,
+    device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last save, if any.")] = False,
+) -> None:
+    """Train an agent by self-play, then evaluate it."""
+    import mancala_env as me
+    import mancala_training
+    from mancala_cli import parsing, tables
+
+    flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
+    flags |= {"workers": workers, "device": device, "resume": resume or None}
+    changes = parsing.settings(settings) | {k: v for k, v in flags.items() if v is not None}
+    result = mancala_training.train(mancala_training.load_config(source, changes))
+    if result is None:
+        return
+    if not result.finished:
+        raise typer.Exit(1)
+    tables.say(f"Checkpoint: {result.checkpoint}\n")
+    against = ["random", "greedy", "alphabeta:depth=6"]
+    game, games = result.config.rules(), result.config.report.games
+    tables.show_evaluation(me.evaluate(result, game, against, games))
+
+
+@app.command()
+def evaluate(
+    agent: Annotated[str, Argument(metavar="AGENT", help=_AGENTS)],
+    game: GameName,
+    settings: GameOptions = None,
+    against: Annotated[
+        list[str] | None,
+        Option(metavar="AGENT", help="An opponent; repeat for more. By default random and greedy."),
+    ] = None,
+    games: Games = 1000,
+    seed: Seed = 0,
+    exact: Annotated[bool, Option("--exact", help="Also judge moves in solved positions.")] = False,
+    split: Annotated[str, Option(metavar="PART", help="For --exact: test or validation.")] = "test",
+    exploit: Annotated[
+        bool,
+        Option("--exploit", help="Also search for a game that beats it from the winning seat."),
+    ] = False,
+    as_json: Json = False,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Write a page. Implies --exact, and all the baselines."),
+    ] = None,
+    records: Records = None,
+) -> None:
+    """Judge an agent against others, and against perfect play."""
+    import mancala_env as me
+    from mancala_cli import parsing, tables
+    from mancala_env.evaluation.evaluate import LADDER
+    from mancala_env.files import prepare_file
+
+    rules = parsing.game(game, settings)
+    if report:
+        prepare_file(report)
+    against = against or list(LADDER if report else LADDER[:2])
+    exact = exact or report is not None
+    result = me.evaluate(
+        agent, rules, against, games, seed, exact, split=split, exploit=exploit, records=records
+    )
+    if as_json:
+        tables.show_json(result.to_dict())
+    else:
+        tables.show_evaluation(result)
+    if report:
+        me.write_report(result, report)
+        tables.note(f"Wrote {report}")
+
+
+@app.command()
+def tournament(
+    agents: Annotated[list[str], Argument(metavar="AGENT...", help=_AGENTS)],
+    game: GameName,
+    settings: GameOptions = None,
+    games: Games = 200,
+    seed: Seed = 0,
+    as_json: Json = False,
+    records: Records = None,
+) -> None:
+    """Play a round robin, and rate the agents with random at 0."""
+    import mancala_env as me
+    from mancala_cli import parsing, tables
+
+    result = me.tournament(agents, parsing.game(game, settings), games, seed, records=records)
+    if as_json:
+        tables.show_json(result.to_dict())
+    else:
+        tables.show_tournament(result)
+
+
+@app.command()
+def solve(
+    game: GameName,
+    position: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="'12 holes / 2 captured / player'. By default the start."),
+    ] = None,
+    settings: GameOptions = None,
+    max_nodes: Annotated[
+        int | None, Option(metavar="N", help="Give up after searching this many positions.")
+    ] = None,
+) -> None:
+    """Print the exact value of each move, and the best line."""
+    import mancala_env as me
+    from mancala_cli import parsing, tables
+    from mancala_env.evaluation.review import best_line
+    from mancala_env.solver.solve import MAX_NODES
+
+    rules, limit = parsing.game(game, settings), MAX_NODES if max_nodes is None else max_nodes
+    start = rules.initial() if position is None else me.Position.from_text(position)
+    margins = me.solve(rules, start, max_nodes=limit)
+    tables.show_solution(rules, start, margins, best_line(rules, start, limit))
+
+
+@app.command()
+def play(
+    game: GameName,
+    opponent: Annotated[str, Option(metavar="AGENT", help=_AGENTS)] = "pretrained",
+    seat: Annotated[str, Option(metavar="first|second", help="Your seat.")] = "first",
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Keep a record here, after every move.")
+    ] = None,
+    settings: GameOptions = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Seeds the opponent.")] = None,
+) -> None:
+    """Play against an agent in the terminal."""
+    from mancala_cli import parsing
+    from mancala_cli.play import Session
+
+    Session(parsing.game(game, settings), opponent, seat, save, seed).run()
+
+
+@app.command()
+def replay(
+    file: Annotated[Path, Argument(metavar="FILE", help="A game record.")],
+    gif: Annotated[
+        Path | None, Option(metavar="FILE", help="Also animate the sowing, without pausing.")
+    ] = None,
+) -> None:
+    """Step through a game record, with each mistake and its cost."""
+    from mancala_cli.replay import show_record
+
+    show_record(file, gif)
+
+
+def main() -> None:
+    """Run the command. A user's mistake gets a message and exit status 2."""
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # An odd byte or name must not end a long job.
+            stream.reconfigure(errors="replace")
+    try:
+        app(prog_name="mancala")
+    except Exception as error:
+        from mancala_cli import tables
+        from mancala_env import MancalaError
+
+        if not isinstance(error, MancalaError):
+            raise
+        tables.note(f"Error: {error}")
+        sys.exit(2)

@@ -1,0 +1,112 @@
+"""Seeing a run: the figures of each report, as TensorBoard scalars and as a picture."""
+
+import contextlib
+import dataclasses
+import io
+import time
+from pathlib import Path
+from typing import Any
+
+from mancala_env.agents.checkpoint import Checkpoint
+from mancala_env.agents.learned import LearnedAgent
+from mancala_env.checks import require
+from mancala_env.errors import MissingDependencyError
+from mancala_env.evaluation.evaluate import evaluate
+from mancala_env.files import write_atomically
+from mancala_training.run_folder import CURVE_FILE
+from mancala_training.snapshot import Totals
+
+METRICS_FORMAT = 1
+
+Metrics = dict[str, Any]
+
+_PANELS = {
+    "Losses": ("value_loss", "policy_loss"),
+    "Speed": ("env_steps_per_second", "network_evals_per_second"),
+    "Score against baselines": ("score_vs_random", "score_vs_greedy"),
+    "Moves on the validation suite": ("keeps_outcome", "optimal"),
+    "Counters given away per move": ("counters_lost",),
+}
+_SECONDS_BETWEEN_PICTURES = 30
+
+
+def measure(checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], games: int) -> Metrics:
+    """A report's figures, but for the losses. The network plays single rounds at one ply."""
+    game = checkpoint.game.single_round()
+    agent = LearnedAgent(game, checkpoint, simulations=0)
+    result = evaluate(agent, game, games=games, exact=True, split="validation", progress=False)
+    assert result.exact is not None
+    now, before = (
+        dataclasses.asdict(totals),
+        earlier[-1] if earlier else dataclasses.asdict(Totals()),
+    )
+    elapsed = now["seconds"] - before["seconds"]
+    return {
+        "format": METRICS_FORMAT,
+        **now,
+        **{
+            f"{n}_per_second": (now[n] - before[n]) / elapsed
+            for n in ("env_steps", "network_evals")
+        },
+        **{f"score_vs_{match.opponent}": match.score for match in result.matches},
+        "keeps_outcome": result.exact.overall.keeps_outcome,
+        "optimal": result.exact.overall.optimal,
+        "counters_lost": result.exact.overall.counters_lost,
+    }
+
+
+class Charts:
+    """TensorBoard events and the learning curve, each if its library is installed.
+
+    Attributes:
+        missing: The message about a library that is not, if any.
+    """
+
+    def __init__(self, folder: Path, env_steps: int) -> None:
+        self._folder, self._last_drawn = folder, time.monotonic()
+        self._writer: Any = None
+        self._figures: Any = None
+        self.missing = ""
+        try:
+            self._figures = require("matplotlib.figure", "viz")
+            tensorboard = require("torch.utils.tensorboard", "viz")
+            # Hides what an interrupted run logged after the state that it resumes from.
+            self._writer = tensorboard.SummaryWriter(
+                folder / "tensorboard", purge_step=env_steps + 1
+            )
+        except MissingDependencyError as error:
+            self.missing = f"Some charts are left out. {error}"
+
+    def add(self, metrics: list[Metrics], *, last: bool) -> None:
+        """Log the newest of `metrics`, and now and then draw them all."""
+        row = metrics[-1]
+        if self._writer is not None:
+            with contextlib.suppress(OSError):  # A full disk is reported by the files that matter.
+                for name in row.keys() - {"format"}:
+                    self._writer.add_scalar(name, row[name], row["env_steps"])
+                self._writer.flush()
+        if last or time.monotonic() - self._last_drawn > _SECONDS_BETWEEN_PICTURES:
+            self.draw(metrics)
+
+    def draw(self, metrics: list[Metrics]) -> None:
+        """Write the picture of the learning curve."""
+        if self._figures is None:
+            return
+        figure = self._figures.Figure(figsize=(13, 7), layout="constrained")
+        for place, (title, names) in enumerate(_PANELS.items(), 1):
+            axes = figure.add_subplot(2, 3, place, title=title, xlabel="minutes of training")
+            for name, marker in zip(names, "os", strict=False):
+                points = [(row["seconds"] / 60, row[name]) for row in metrics if name in row]
+                axes.plot(*zip(*points, strict=True), marker=marker, markersize=3, label=name)
+            axes.grid(alpha=0.3)
+            axes.legend(frameon=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=90)
+        write_atomically(self._folder / CURVE_FILE, picture.getvalue())
+        self._last_drawn = time.monotonic()
+
+    def close(self) -> None:
+        """Finish the event file."""
+        if self._writer is not None:
+            with contextlib.suppress(OSError):
+                self._writer.close()

@@ -1,0 +1,102 @@
+"""Rank 0's extra work: measuring, saving and showing the run."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator
+
+from rich.progress import Progress
+
+from mancala_env.agents.checkpoint import Checkpoint
+from mancala_env.checks import printable
+from mancala_env.progress import progress_bar
+from mancala_training import monitor
+from mancala_training.config import Config
+from mancala_training.monitor import Charts, Metrics
+from mancala_training.run_folder import RunFolder
+from mancala_training.snapshot import Snapshot
+from mancala_training.trainer import Trainer
+
+Callback = Callable[[Metrics], object]
+
+
+class Reporter:
+    """Writes the reports of a run.
+
+    Attributes:
+        metrics: Every report so far, those before a resume included.
+        wants_to_stop: Whether the callback has returned False.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        folder: RunFolder,
+        resumed: Snapshot | None,
+        callback: Callback | None,
+        bar: Progress,
+    ) -> None:
+        self._config, self._folder, self._callback, self._bar = config, folder, callback, bar
+        self._resumed = resumed
+        self.metrics = list(resumed.metrics) if resumed else []
+        self.wants_to_stop = False
+        self.charts = Charts(folder.path, resumed.totals.env_steps if resumed else 0)
+        self._task = bar.add_task("Compiling (about a minute, the first time)", total=None)
+        self.say(f"{'Resuming' if resumed else 'Training'} {config.rules().title} in {folder.path}")
+        if self.charts.missing:
+            self.say(self.charts.missing)
+
+    def say(self, message: str) -> None:
+        """Print a line on standard error, above the progress bar."""
+        self._bar.console.print(printable(message))
+
+    def begin(self, trainer: Trainer) -> None:
+        """Start the bar, and mend a folder whose last save was cut short."""
+        self._bar.reset(
+            self._task, total=1000, completed=int(1000 * trainer.progress), description="Self-play"
+        )
+        if self._resumed:
+            self._folder.publish(self._resumed, self._checkpoint(trainer), self._config.report.keep)
+            self.charts.draw(self.metrics)
+            self._resumed = None
+
+    def show_progress(self, trainer: Trainer) -> None:
+        """Move the bar."""
+        self._bar.update(self._task, completed=1000 * min(trainer.progress, 1))
+
+    def report(self, trainer: Trainer, snapshot: Snapshot, *, last: bool) -> None:
+        """Measure the network, save the run, and tell the user and the callback."""
+        checkpoint = self._checkpoint(trainer)
+        row = monitor.measure(checkpoint, trainer.totals, self.metrics, self._config.report.games)
+        self.metrics.append(row | trainer.take_losses())
+        snapshot.metrics = self.metrics
+        self._folder.save(snapshot, checkpoint, self._config.report.keep)
+        self.charts.add(self.metrics, last=last)
+        minutes, seconds = divmod(round(row["seconds"]), 60)
+        self.say(
+            f"{minutes:3}:{seconds:02} {row['env_steps']:>13,} moves   against greedy "
+            f"{row['score_vs_greedy']:6.1%}   keeps the outcome {row['keeps_outcome']:6.1%}"
+        )
+        if self._callback is not None and self._callback(dict(self.metrics[-1])) is False:
+            self.wants_to_stop = True
+
+    def _checkpoint(self, trainer: Trainer) -> Checkpoint:
+        config = self._config
+        return Checkpoint(
+            config.rules(),
+            trainer.learner.export(),
+            config.self_play.stall_chance,
+            config.to_dict(),
+            config.seed,
+            dataclasses.asdict(trainer.totals),
+        )
+
+
+@contextlib.contextmanager
+def reporting(
+    config: Config, folder: RunFolder, resumed: Snapshot | None, callback: Callback | None
+) -> Iterator[Reporter]:
+    """A `Reporter` with its progress bar showing."""
+    with progress_bar() as bar:
+        reporter = Reporter(config, folder, resumed, callback, bar)
+        with contextlib.closing(reporter.charts):
+            yield reporter

@@ -1,0 +1,109 @@
+"""One rank's share of the learning: play a move in every game, then learn from the searches."""
+
+import dataclasses
+import time
+
+import numpy as np
+import torch
+
+from mancala_env.agents.devices import has_fast_bfloat16, pick_device
+from mancala_env.agents.network import Network
+from mancala_training.config import Config
+from mancala_training.learner import Learner
+from mancala_training.ranks import Ranks
+from mancala_training.replay import ReplayBuffer
+from mancala_training.self_play import SelfPlay
+from mancala_training.snapshot import Shard, Snapshot, Totals
+
+
+class Trainer:
+    """Self-play, replay buffer and learner. All ranks hold the same weights and `totals`."""
+
+    def __init__(
+        self, config: Config, network: Network, ranks: Ranks, resumed: Snapshot | None
+    ) -> None:
+        game, device = config.rules(), pick_device(config.device, ranks.local_rank)
+        fast = config.precision == "auto" and has_fast_bfloat16(device)
+        dtype = torch.bfloat16 if fast or config.precision == "bfloat16" else torch.float32
+        self._config, self._ranks = config, ranks
+        self.totals = dataclasses.replace(resumed.totals) if resumed else Totals()
+        self.learner = Learner(game, network, config.learner, ranks, device, dtype)
+        # One throwaway move compiles the search before the clock starts.
+        SelfPlay(game, config.self_play, np.random.default_rng(0)).step(self.learner.network)
+        self._rng = np.random.default_rng([config.seed, ranks.rank, self.totals.iterations])
+        self._self_play = SelfPlay(game, config.self_play, self._rng)
+        self._buffer = ReplayBuffer(config.learner.buffer_size, game.num_actions)
+        self._updates_owed = 0.0
+        self._losses, self._losses_counted = torch.zeros(2), 0
+        if resumed:
+            self._restore(resumed)
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        if self._config.steps is not None:
+            return self.totals.env_steps / self._config.steps
+        return self.totals.seconds / (60 * (self._config.minutes or 0))
+
+    def iterate(self, wants_to_stop: bool) -> bool:
+        """Play and learn once. Returns whether any rank wants to stop."""
+        started, progress = time.perf_counter(), self.progress
+        totals, learning = self.totals, self._config.learner
+
+        samples, cost = self._self_play.step(self.learner.network)
+        self._buffer.add(samples)
+        new_samples, evals = self._sum(len(samples.states), cost.network_evals)
+
+        self._updates_owed += (
+            new_samples * learning.reuse / (learning.batch_size * self._ranks.size)
+        )
+        simulator_calls = cost.simulator_calls
+        while self._updates_owed > 0:
+            batch = self._buffer.sample(learning.batch_size, self._rng)
+            losses, played = self.learner.update(batch, totals.updates, progress)
+            self._losses += losses
+            self._losses_counted += 1
+            self._updates_owed -= 1
+            totals.updates += 1
+            simulator_calls += played
+
+        # Rank 0's clock is everyone's, so that all ranks stop and save at the same iteration.
+        seconds = (time.perf_counter() - started) * (self._ranks.rank == 0)
+        seconds, calls, stops = self._sum(seconds, simulator_calls, wants_to_stop)
+        totals.iterations += 1
+        totals.env_steps += self._config.self_play.games * self._ranks.size
+        totals.samples += int(new_samples)
+        totals.network_evals += int(evals)
+        totals.simulator_calls += int(calls)
+        totals.seconds += seconds
+        return stops > 0
+
+    def take_losses(self) -> dict[str, float]:
+        """The mean losses since the last call; none if there was no update."""
+        if not self._losses_counted:
+            return {}
+        value, policy = (self._losses / self._losses_counted).tolist()
+        self._losses, self._losses_counted = torch.zeros(2), 0
+        return {"value_loss": value, "policy_loss": policy}
+
+    def snapshot(self) -> Snapshot:
+        """The whole run's state, without its metrics. All ranks call this; rank 0 gets the shards."""
+        shard = Shard(
+            self._buffer.contents(), self._self_play.games, dict(self._rng.bit_generator.state)
+        )
+        return Snapshot(
+            self.learner.state(), self.totals, self._updates_owed, [], self._ranks.gather(shard)
+        )
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        (shard,) = snapshot.shards
+        self.learner.restore(snapshot.learner)
+        self._updates_owed = snapshot.updates_owed
+        self._buffer.add(shard.buffer)
+        if shard.games is not None:
+            self._self_play.games = shard.games
+        if shard.rng is not None:
+            self._rng.bit_generator.state = shard.rng
+
+    def _sum(self, *numbers: float) -> list[float]:
+        return self._ranks.add_up(torch.tensor(numbers, dtype=torch.float64)).tolist()
