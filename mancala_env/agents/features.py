@@ -16,7 +16,9 @@ FEATURES_VERSION = 1
 PATTERN_LEVELS = 4
 """The first 12 features are the holes' counts, capped at 3, over this."""
 
-_LEVELS, _TOTALS, _PER_MOVE = 12, 32, 8
+PER_MOVE = 8
+
+_LEVELS, _TOTALS = 12, 32
 # Where each group starts: one-hot counts, one-hot total, one-hot holes owned, numbers, moves.
 _COUNTS = HOLES
 _TOTAL = _COUNTS + HOLES * _LEVELS
@@ -27,7 +29,7 @@ _MOVES = _SUMMARY + 8
 
 def feature_size(num_actions: int) -> int:
     """The width of the network's input."""
-    return _MOVES + _PER_MOVE * num_actions
+    return _MOVES + PER_MOVE * num_actions
 
 
 @compiled
@@ -61,7 +63,7 @@ def _describe_board(state: State, out: Floats) -> None:
 
 @inlined
 def _describe_move(game: int, state: State, action: int, out: Floats) -> int:
-    after, mover, at = move(game, state, action), state.player, _MOVES + _PER_MOVE * action
+    after, mover, at = move(game, state, action), state.player, _MOVES + PER_MOVE * action
     again = after.player == mover
     out[at] = gain(state, after) / 4
     out[at + 1] = gain(state, after) > 0

@@ -141,6 +141,21 @@ class Evaluation:
     exact: ExactResult | None = None
     exploitability: Exploitability | None = None
 
+    def __str__(self) -> str:
+        lines = [f"{self.agent} at {self.game.title}"]
+        for match in self.matches:
+            low, high = match.interval
+            forfeits = f", {match.forfeits} games forfeited" if match.forfeits else ""
+            lines.append(
+                f"  against {match.opponent}: {match.score:.1%} ({low:.1%} to {high:.1%}){forfeits}"
+            )
+        if self.exact:
+            _, kept, optimal, lost = self.exact.overall.cells()
+            lines.append(f"  keeps the outcome {kept}, optimal {optimal}, counters lost {lost}")
+        if self.exploitability:
+            lines.append(f"  {self.exploitability.summary()}")
+        return "\n".join(map(printable, lines))
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
         return {

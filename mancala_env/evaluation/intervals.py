@@ -20,7 +20,9 @@ def score_interval(scores: Doubles) -> tuple[float, float]:
     padded = np.append(scores, [0.0, 1.0])
     # The variance as a share of the most that scores with this mean can have.
     dispersion = float(padded.var() / (padded.mean() * (1 - padded.mean())))
-    spread = Z_95**2 * dispersion / size
+    # Student's quantile to first order, since that variance is itself an estimate.
+    quantile = Z_95 + (Z_95**3 + Z_95) / (4 * size)
+    spread = quantile**2 * dispersion / size
     centre = (mean + spread / 2) / (1 + spread)
     half_width = math.sqrt(spread * mean * (1 - mean) + spread**2 / 4) / (1 + spread)
     return max(min(centre - half_width, mean), 0.0), min(max(centre + half_width, mean), 1.0)

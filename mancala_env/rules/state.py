@@ -101,6 +101,13 @@ def seen_by(state: State, player: int) -> Board:
 
 
 @inlined
+def from_view(board: Board, owned: int) -> State:
+    """The state with no captures in which player 0 is to move, owns `owned` and sees `board`."""
+    first = first_hole(State(board, 0, 0, 0, 0, owned, 1), 0)
+    return State(rotate(board, HOLES - first if first else 0), 0, 0, 0, 0, owned, 1)
+
+
+@inlined
 def hole_of(state: State, action: int) -> int:
     """The hole that the mover's `action` lifts."""
     hole = first_hole(state, state.player) + action

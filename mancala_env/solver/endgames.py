@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from mancala_env.arrays import Bytes, Ints
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import HOLES, ROW, Board, add, arc, count, rotate, total
+from mancala_env.rules.board import HOLES, ROW, Board, add, arc, count, total
 from mancala_env.rules.kernel import move
 from mancala_env.rules.state import (
     STALL,
     State,
     captured,
-    first_hole,
+    from_view,
     holes_owned,
     is_legal,
     is_over,
@@ -75,10 +75,7 @@ def _state_at(split: int, index: int) -> State:
         rank -= _BOARDS[hole, counters]
         if hole < HOLES - 1:
             board = add(board, arc(hole + 1, 1), above - counters)
-    board = add(board, arc(0, 1), counters)
-    owned = HOLES - split if mover_owns_more else split
-    first = first_hole(State(board, 0, 0, 0, 0, owned, 1), 0)
-    return State(rotate(board, (HOLES - first) % HOLES), 0, 0, 0, 0, owned, 1)
+    return from_view(add(board, arc(0, 1), counters), HOLES - split if mover_owns_more else split)
 
 
 def build_table(game: int, split: int, counters: int, advance: Callable[[int], None]) -> Bytes:

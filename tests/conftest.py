@@ -1,0 +1,44 @@
+"""Fixtures and settings for all tests."""
+
+import hypothesis
+import pytest
+import torch
+from support import TINY_RUN
+
+import mancala_env as me
+import mancala_training
+
+# Seeded, and without deadlines, since a first example may have to wait for the compiler.
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(params=["french_wari", "lam_waladach"])
+def game(request):
+    """Each game, with its default options."""
+    return me.load_game(request.param)
+
+
+@pytest.fixture
+def wari():
+    return me.load_game("french_wari")
+
+
+@pytest.fixture
+def lam():
+    """One round of Lam Waladach."""
+    return me.load_game("lam_waladach", max_rounds=1)
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """A finished French Wari run. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("tiny") / "run"
+    return mancala_training.train(mancala_training.load_config(TINY_RUN, out=folder))

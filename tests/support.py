@@ -1,0 +1,101 @@
+"""Data and helpers that several test files share."""
+
+import functools
+import json
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+import mancala_env as me
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(__file__).parent / "data"
+
+TINY_RUN = {
+    "game": "french_wari",
+    "steps": 320,
+    "device": "cpu",
+    "network": {"width": 8, "blocks": 1, "pattern_width": 1},
+    "self_play": {"games": 16},
+    "learner": {"batch_size": 48, "buffer_size": 300},
+    "report": {"times": 10, "games": 2},
+}
+
+VARIANTS = [
+    me.load_game("french_wari"),
+    me.load_game("lam_waladach", max_rounds=1),
+    me.load_game("lam_waladach", max_rounds=3, opening="first_round"),
+    me.load_game("lam_waladach", max_rounds=2, opening="never"),
+    me.load_game("lam_waladach"),
+]
+
+variants = st.sampled_from(VARIANTS)
+seeds = st.integers(0, 2**32)
+
+
+def read_lines(name):
+    return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
+
+
+@functools.cache
+def solved(name):
+    """The reference positions of a game: its single round, states [N, 18] and margins [N, A]."""
+    game, lines = me.load_game(name).single_round(), read_lines(f"{name}_solved.jsonl")
+    margins = [
+        [line["margins"].get(str(action), -np.inf) for action in range(game.num_actions)]
+        for line in lines
+    ]
+    states = game.to_states(me.Position(**line["position"]) for line in lines)
+    return game, states, np.array(margins)
+
+
+def share_kept(agent, name):
+    """The share of the reference positions in which `agent` keeps the outcome."""
+    _, states, margins = solved(name)
+    played = margins[np.arange(len(states)), agent.choose(states, np.random.default_rng(0))]
+    return np.mean(np.sign(played) == np.sign(margins.max(axis=1)))
+
+
+def random_game(game, seed):
+    """The positions of a random game, and the actions between them."""
+    rng, positions, actions = np.random.default_rng(seed), [game.initial()], []
+    while legal := game.legal_actions(positions[-1]):
+        actions.append(int(rng.choice(legal)))
+        positions.append(game.play(positions[-1], actions[-1]))
+    return positions, actions
+
+
+def legal_samples(masks, rng):
+    """A random legal action for each row of `masks`; 0 where there is none."""
+    return np.argmax(masks * (1 + rng.random(masks.shape)), axis=-1)
+
+
+def minimax(game, position, depth=np.inf):
+    """Each move's margin by plain minimax, straight from the public rules."""
+
+    @functools.cache
+    def margins(position, depth):
+        mover, values = position.player, {}
+        for action in game.legal_actions(position):
+            after = game.play(position, action)
+            if depth == 1 or game.is_over(after):
+                values[action] = after.captured[mover] - after.captured[1 - mover]
+            else:
+                best = max(margins(after, depth - 1).values())
+                values[action] = best if after.player == mover else -best
+        return values
+
+    return margins(position, depth)
+
+
+@st.composite
+def small_positions(draw, game, counters, quiet):
+    """Unfinished positions of `game` that need not be reachable."""
+    owned = draw(st.integers(1, 11)) if game.name == "lam_waladach" else 6
+    player, on_board = draw(st.integers(0, 1)), draw(counters)
+    own = me.Position([4] * 12, (0, 0), 0, owned=owned).holes_of(player)
+    places = [draw(st.sampled_from(own))] + [draw(st.integers(0, 11)) for _ in range(on_board - 1)]
+    first = draw(st.integers(0, 48 - on_board))
+    holes = np.bincount(places, minlength=12)
+    return me.Position(holes, (first, 48 - on_board - first), player, draw(quiet), owned)

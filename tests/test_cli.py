@@ -1,0 +1,142 @@
+"""The `mancala` command, and what importing the package costs."""
+
+import io
+import json
+import subprocess
+import sys
+
+import pytest
+from support import TINY_RUN
+
+import mancala_env as me
+from mancala_cli.app import main
+from mancala_training import load_config
+
+
+@pytest.fixture
+def mancala(monkeypatch, capsys, tmp_path):
+    """Runs a command line in an empty folder. Returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, typed=""):
+        monkeypatch.setattr(sys, "argv", ["mancala", *line.split(), *map(str, more)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_train_ends_with_a_table_on_standard_output(mancala, tmp_path):
+    (tmp_path / "tiny.toml").write_text(load_config(TINY_RUN).to_toml())
+    status, out, errors = mancala("train tiny.toml --steps 32 --seed 4 --set network.width=6")
+    assert status == 0
+    assert "95% interval" in out
+    assert "keeps the outcome" in errors
+    config = load_config(tmp_path / "runs/french_wari-1")
+    assert (config.steps, config.seed, config.network.width) == (32, 4, 6)
+
+
+def test_evaluate_prints_the_same_json_as_python(mancala, lam):
+    line = "evaluate greedy --game Lam-Waladach --set max_rounds=1 --against random --games 20"
+    status, out, _ = mancala(line, "--exact", "--json")
+    expected = me.evaluate("greedy", lam, ["random"], 20, exact=True).to_dict()
+    assert (status, json.loads(out)) == (0, json.loads(json.dumps(expected)))
+
+
+def test_evaluate_takes_a_function_and_writes_a_report(mancala, tmp_path):
+    (tmp_path / "my_policy.py").write_text(
+        "def act(observation, mask):\n    return mask.argmax()\n"
+    )
+    line = "evaluate py:my_policy.act --game french_wari --games 2 --exploit --report out/r.html"
+    status, out, _ = mancala(line)
+    assert status == 0
+    assert all(words in out for words in ("perfect", "Keeps outcome", "can be beaten"))
+    assert "py:my_policy.act" in (tmp_path / "out/r.html").read_text(encoding="utf-8")
+
+
+def test_tournament_prints_a_cross_table_and_saves_games(mancala, tmp_path):
+    status, out, _ = mancala(
+        "tournament greedy greedy --game french_wari --games 4 --records games"
+    )
+    assert status == 0
+    assert "greedy #2" in out
+    assert len(list((tmp_path / "games").iterdir())) == 12
+
+
+def test_solve_prints_values_and_the_best_line(mancala):
+    _, out, _ = mancala("solve --game french_wari --position", "4,4,4,4,4,4,4,4,4,4,4,4 [0,0] 0")
+    assert ["c:2", "+6", "27-21", "best"] in [line.split() for line in out.splitlines()]
+    assert "Best line: c:2" in out
+    assert "player 0 on 27 and player 1 on 21" in out
+
+
+def test_play_takes_slips_commands_and_the_end_of_input(mancala):
+    typed = "undo\nz\n9\nrules\nhint\n0\nundo\nC\n"
+    status, out, _ = mancala("play --game french_wari --opponent greedy --save g.json", typed=typed)
+    assert status == 0
+    for words in ("no move of yours", "'z' is not a move", "facing hole", "27-21", "taken back"):
+        assert words in out
+    record = me.load_record("g.json")
+    assert (record.moves[0], len(record.moves), record.players) == (2, 2, ("person", "greedy"))
+    assert mancala("play --game french_wari --save g.json")[0] == 2
+
+
+def test_a_whole_game_from_the_second_seat(mancala):
+    line = "play --game lam_waladach --set max_rounds=2 --seat second --save g.json"
+    _, out, _ = mancala(line, typed="\n".join("abcdefghijkl" * 300))
+    record = me.load_record("g.json")
+    assert record.game.is_over(record.positions()[-1])
+    assert "Game over" in out
+
+
+def test_replay_marks_mistakes_and_keeps_names_as_text(mancala, wari, tmp_path):
+    me.GameRecord(wari, wari.initial(), (0,), ("\x1b[2J[bold]", "b")).save("g.json")
+    status, out, _ = mancala("replay g.json --gif g.gif")
+    assert status == 0
+    assert "Mistake, cost 6: the margin goes from +6 to -6. Best was c:2." in out
+    assert "\x1b" not in out
+    assert "[bold]" in out
+    assert (tmp_path / "g.gif").read_bytes().startswith(b"GIF89a")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("train french_wary", "Did you mean 'french_wari'"),
+        ("train missing.toml", "no such file"),
+        ("train french_wari --set widht", "KEY=VALUE"),
+        ("train french_wari --minutes 1 --steps 1", "not both"),
+        ("train french_wari --out /dev/null/run", "Cannot write"),
+        ("evaluate random --game french_wari --games 3", "even"),
+        ("evaluate random --game french_wari --games 1000000 --report /dev/null/r", "Cannot write"),
+        ("evaluate . --game french_wari", "latest.safetensors: there is no such file"),
+        ("evaluate random", "Missing option '--game'"),
+        ("tournament random --game french_wari", "2 to 200 agents"),
+        ("solve --game french_wari --position 1,2,3", "lacks a number for holes"),
+        ("play --game french_wari --seat third", "Unknown seat"),
+        ("replay .", "it is not a file"),
+    ],
+)
+def test_mistakes_get_a_message_and_status_2(mancala, tmp_path, line, cause):
+    status, out, errors = mancala(line)
+    assert (status, out) == (2, "")
+    assert cause in errors
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("code", "absent"),
+    [
+        ("import mancala_env", {"torch", "pygame", "matplotlib"}),
+        (
+            "from mancala_cli.app import app; app(['--help'], standalone_mode=False)",
+            {"torch", "numba"},
+        ),
+    ],
+)
+def test_heavy_libraries_stay_unloaded(code, absent):
+    command = [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"]
+    loaded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    assert not absent & set(loaded)

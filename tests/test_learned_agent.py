@@ -1,0 +1,139 @@
+"""The network, its search and its checkpoint."""
+
+import json
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+from support import minimax, share_kept, solved
+
+import mancala_env as me
+from mancala_env.agents import tree
+from mancala_env.agents.checkpoint import Checkpoint
+from mancala_env.agents.learned import LearnedAgent
+from mancala_env.agents.network import Network
+from mancala_env.agents.search import search
+from mancala_env.rules.game import pack_position
+from mancala_training import targets
+
+# Hole a captures and earns the move at c, which takes the last eight. If values changed sign with
+# depth, that second move would count for the opponent.
+EXTRA_MOVE_WINS = me.Position((1, 3, 1, 3, 0, 0, 0, 0, 0, 2, 1, 1), (16, 20), 0)
+
+
+def ignorant(game, simulations):
+    """An agent whose network calls everything even, so that only its search can know anything."""
+    network = Network(game.num_actions, 4, 0, 0)
+    for parameter in network.parameters():
+        torch.nn.init.zeros_(parameter)
+    return LearnedAgent(game, Checkpoint(game, network, 0.0), simulations=simulations)
+
+
+def test_a_values_sign_follows_who_moves_not_the_depth(lam):
+    assert lam.trace(EXTRA_MOVE_WINS, 0).extra_move
+    assert minimax(lam, EXTRA_MOVE_WINS, depth=2)[0] == 8
+    assert ignorant(lam, 32).action_values(lam.to_states([EXTRA_MOVE_WINS]))[0, 0] > 0.95
+
+
+def test_a_targets_sign_follows_who_moves_not_the_depth(lam):
+    settings, forest = (
+        tree.Settings(lam.rules.game, 400, True, 0.0, 1.0),
+        tree.new_forest(1, 400, 12),
+    )
+    roots = pack_position(lam, EXTRA_MOVE_WINS)
+    search(ignorant(lam, 0).network, forest, settings, roots, np.zeros(1, np.float32))
+    samples = targets.collect(forest, settings, 0.0)
+    np.testing.assert_array_equal(samples.states[-1], roots[0])
+    assert samples.chances[-1].tolist() == [1] * 12 + [0] * 36
+
+
+def test_search_improves_on_a_network_that_knows_nothing(game):
+    shares = [share_kept(ignorant(game.single_round(), n), game.name) for n in (0, 64)]
+    assert shares[1] > shares[0] + 0.05
+
+
+@pytest.mark.parametrize("simulations", [0, 3, 32])
+def test_the_budget_bounds_what_the_network_scores(lam, simulations):
+    agent, scored = me.make_agent("pretrained", lam, simulations=simulations), []
+    agent.network.register_forward_hook(lambda _, inputs, __: scored.append(len(inputs[0])))
+    for position in lam.to_positions(solved("lam_waladach")[1][:30]):
+        scored.clear()
+        agent.act(position)
+        assert sum(scored) <= max(simulations, len(lam.legal_actions(position)))
+
+
+def test_rows_of_a_batch_do_not_affect_each_other(game):
+    single_round, states, _ = solved(game.name)
+    agent = me.make_agent("pretrained", single_round, simulations=8)
+    alone = [agent.action_values(states[[row]])[0] for row in range(20)]
+    np.testing.assert_allclose(agent.action_values(states[:20]), alone, atol=1e-3)
+
+
+def test_a_user_can_train_save_and_reload_it(wari, tiny_run, tmp_path):
+    agent, states = me.make_agent(tiny_run.folder, wari), solved("french_wari")[1][:64]
+    before = agent.policy(states)
+    assert ((before > 0) == wari.observe(states)[1]).all()
+    np.testing.assert_allclose(before.sum(axis=1), 1, rtol=1e-5)
+    policy, value = agent.network(agent.features(states))
+    (policy[:, 0].mean() + value.mean()).backward()
+    torch.optim.SGD(agent.network.parameters(), 0.1).step()
+    assert not np.allclose(agent.policy(states), before)
+    agent.save(tmp_path / "mine.safetensors")
+    reloaded = me.make_agent(tmp_path / "mine.safetensors", wari)
+    np.testing.assert_array_equal(reloaded.action_values(states), agent.action_values(states))
+
+
+def test_a_network_gone_nan_still_moves_legally_and_is_not_saved(wari, tmp_path):
+    agent = ignorant(wari, 16)
+    torch.nn.init.constant_(agent.network.heads.bias, torch.nan)
+    assert me.evaluate(agent, wari, "random", games=10).matches[0].forfeits == 0
+    with pytest.raises(me.FileError, match="NaN"):
+        agent.save(tmp_path / "broken.safetensors")
+
+
+def test_a_checkpoint_of_the_other_game_is_refused(lam, tiny_run):
+    with pytest.raises(me.FileError, match="plays french_wari, not lam_waladach"):
+        me.make_agent(tiny_run.checkpoint, lam)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"format_version": "2"}, "Upgrade"),
+        ({"features_version": "9"}, "Upgrade"),
+        ({"kind": "other"}, "not a checkpoint"),
+        ({"network": json.dumps({"width": 4096, "blocks": 32, "pattern_width": 1})}, "do not fit"),
+        ({"network": json.dumps({"width": 10**9})}, "width"),
+        ({"options": "[]"}, "wrong type"),
+        ({"cost": "{"}, "no readable 'cost'"),
+    ],
+)
+def test_bad_metadata_names_its_cause(wari, tiny_run, tmp_path, changes, cause):
+    with safetensors.safe_open(tiny_run.checkpoint, "pt") as file:
+        metadata = file.metadata() | changes
+    path = tmp_path / "changed.safetensors"
+    safetensors.torch.save_file(safetensors.torch.load_file(tiny_run.checkpoint), path, metadata)
+    with pytest.raises(me.FileError, match=cause):
+        me.make_agent(path, wari)
+
+
+def test_cut_off_files_and_pickles_are_refused(wari, tiny_run, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    whole, path = tiny_run.checkpoint.read_bytes(), tmp_path / "bad.safetensors"
+    for size in (0, 5, 200, len(whole) - 1):
+        path.write_bytes(whole[:size])
+        with pytest.raises(me.FileError, match="cut off"):
+            me.make_agent(path, wari)
+    torch.save(Payload(), path)
+    with pytest.raises(me.FileError, match="not a safetensors file"):
+        me.make_agent(path, wari)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_shipped_checkpoints_are_strong(game):
+    agent = me.make_agent("pretrained", game.single_round(), simulations=0)
+    assert share_kept(agent, game.name) > 0.93

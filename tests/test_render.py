@@ -1,0 +1,107 @@
+"""Text, pictures and animations."""
+
+import copy
+import dataclasses
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+from PIL import Image
+from support import random_game, read_lines
+
+import mancala_env as me
+from mancala_env.render import animation, picture, text
+
+
+def told(tag):
+    line = next(line for line in read_lines("moves.jsonl") if tag in line["tags"])
+    game = me.load_game(line["game"], **line["options"])
+    return text.narrate(game.trace(me.Position(**line["before"]), line["action"]))
+
+
+def test_the_text_board_shows_owners_and_actions():
+    position = me.Position((0, 1, 2, 0, 20, 0, 0, 0, 0, 0, 0, 1), (14, 10), 1, 3, owned=4, round=2)
+    assert text.draw_board(me.load_game("lam_waladach"), position).splitlines() == [
+        "Lam Waladach, round 2 of 100",
+        "   l:5    k     j     i     h     g",
+        "  ( 1 ) ( . ) ( . ) ( . ) ( . ) ( . )   ( ) Player 1: 10 captured",
+        "  ( . ) ( 1 ) [ 2 ] [ . ] [20 ] [ . ]   [ ] Player 0: 14 captured",
+        "    a    b:7    c     d     e     f",
+        "Player 1 to move (quiet moves: 3 of 200)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("tag", "words"),
+    [
+        ("extra_move", "Extra move"),
+        ("pass", "Pass:"),
+        ("stall", "Stall:"),
+        ("endless_sowing", "992 more laps"),
+        ("new_round_3_left_over", "change hands"),
+    ],
+)
+def test_narration_tells_each_event_briefly(tag, words):
+    lines = told(tag)
+    assert any(words in line for line in lines)
+    assert len(lines) < 25
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"holes": [4] * 10 + [3, 5]},
+        {"captured": (1, 0)},
+        {"mover": 1},
+        {"holes_of_player0": range(7)},
+    ],
+)
+def test_each_fact_shows_in_a_grey_picture(wari, change):
+    scene = picture.Scene.of(wari, wari.initial())
+    before, after = (
+        picture.pixels(picture.paint(s)).mean(axis=2)
+        for s in (scene, dataclasses.replace(scene, **change))
+    )
+    assert (np.abs(before - after) > 40).sum() > 100
+
+
+def test_rgb_arrays_need_no_screen(game, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    aec = me.make(game, render_mode="rgb_array")
+    gym = gymnasium.make(
+        f"mancala/{game.title.replace(' ', '')}-v0", render_mode="rgb_array", seat="first"
+    )
+    aec.reset()
+    gym.reset()
+    assert (aec.render().shape, aec.render().dtype) == ((480, 768, 3), np.uint8)
+    np.testing.assert_array_equal(aec.render(), gym.render())
+
+
+def test_a_window_opens_closes_and_is_left_out_of_copies(wari, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    env = me.make(wari, render_mode="human")
+    env.reset()
+    assert copy.deepcopy(env).position == wari.initial()
+    env.close()
+
+
+def test_a_missing_library_gets_its_install_line(wari, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pygame", None)
+    with pytest.raises(me.MissingDependencyError, match=r"pip install 'mancala-env\[viz\]'"):
+        me.make(wari, render_mode="rgb_array")
+
+
+def test_a_long_game_is_animated_in_less_detail(wari, tmp_path, monkeypatch):
+    positions, actions = random_game(wari, 0)
+    traces = list(map(wari.trace, positions, actions[:1]))
+    frames = []
+    for limit in (1500, 2):
+        monkeypatch.setattr(animation, "MAX_FRAMES", limit)
+        assert (
+            animation.write_gif(tmp_path / "a.gif", wari, positions[0], traces, text.PLAYERS) == 1
+        )
+        with Image.open(tmp_path / "a.gif") as gif:
+            frames.append(gif.n_frames)
+    assert frames[0] > sum(lap.counters for lap in traces[0].laps)
+    assert frames[1] == 2

@@ -1,0 +1,174 @@
+"""Training in one process: learning, the run folder, and resuming."""
+
+import errno
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from support import TINY_RUN, share_kept
+
+import mancala_env as me
+from mancala_training import load_config, train
+from mancala_training.replay import ReplayBuffer
+from mancala_training.self_play import SelfPlay
+from mancala_training.targets import Samples
+
+
+def tiny(folder, **changes):
+    return load_config(TINY_RUN, changes, out=folder)
+
+
+def weights(run):
+    network = me.make_agent(run, "french_wari").network
+    return torch.nn.utils.parameters_to_vector(network.parameters())
+
+
+def stop_after(reports):
+    seen = []
+    return lambda metrics: seen.append(metrics) or len(seen) < reports
+
+
+@pytest.mark.parametrize(("name", "floor"), [("french_wari", 0.82), ("lam_waladach", 0.72)])
+def test_a_short_run_learns(tmp_path, name, floor):
+    """Greedy keeps the outcome in 71% and 60% of these positions."""
+    changes = {"learner.batch_size": 512, "network.width": 64, "network.pattern_width": 8}
+    result = train(
+        load_config(name, changes, steps=40_000, out=tmp_path, report=TINY_RUN["report"])
+    )
+    agent = me.make_agent(result, me.load_game(name).single_round(), simulations=0)
+    assert share_kept(agent, name) > floor
+
+
+def test_training_and_play_never_consult_the_solver(tmp_path, monkeypatch, wari):
+    monkeypatch.setattr(
+        "mancala_env.solver.solve.Solver.margins", lambda *_: pytest.fail("Solved.")
+    )
+    assert me.make_agent(train(tiny(tmp_path)), wari).act(wari.initial()) in range(6)
+
+
+def test_lam_waladach_trains_on_every_split():
+    config = load_config("lam_waladach")
+    games = SelfPlay(config.rules(), config.self_play, np.random.default_rng(0)).games
+    assert set(games[:, 6]) == set(range(1, 12))
+
+
+def test_what_a_run_folder_holds(tiny_run):
+    folder = tiny_run.folder
+    rows = [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    assert rows == tiny_run.metrics
+    assert len(rows) >= 10
+    for cost in ("env_steps", "simulator_calls", "network_evals", "updates", "seconds"):
+        assert (np.diff([0] + [row[cost] for row in rows]) > 0).all()
+    assert rows[-1]["env_steps"] == 320
+    assert load_config(folder).to_dict() == tiny_run.config.to_dict()
+    kept = sorted((folder / "checkpoints").iterdir())
+    assert len(kept) == 3
+    assert kept[-1].read_bytes()[-1000:] == tiny_run.checkpoint.read_bytes()[-1000:]
+    assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert b"keeps_outcome" in next((folder / "tensorboard").iterdir()).read_bytes()
+    assert me.make_agent(folder, "french_wari").checkpoint.cost["updates"] == rows[-1]["updates"]
+
+
+def test_a_stopped_and_resumed_run_ends_with_the_same_weights(tiny_run, tmp_path):
+    config = tiny(tmp_path, resume=True)
+    assert not train(config, stop_after(2)).finished
+    assert not train(config, stop_after(3)).finished
+    result = train(config)
+    assert result.finished
+    assert torch.equal(weights(result), weights(tiny_run))
+    assert train(config).metrics == result.metrics
+
+
+def test_another_seed_gives_other_weights(tiny_run, tmp_path):
+    assert not torch.equal(weights(train(tiny(tmp_path, seed=1))), weights(tiny_run))
+
+
+def test_a_budget_in_minutes_counts_the_time_before_a_resume(tmp_path):
+    config = tiny(tmp_path, minutes=0.005, resume=True)
+    before = train(config, stop_after(3)).metrics
+    after = train(config).metrics
+    assert after[: len(before)] == before
+    assert after[-2]["seconds"] < 0.3 <= after[-1]["seconds"]
+
+
+def test_a_full_disk_keeps_the_last_good_state(tiny_run, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with pytest.raises(me.FileError, match="No space left"):
+        train(tiny(tmp_path), lambda metrics: monkeypatch.setattr(os, "fsync", full))
+    monkeypatch.undo()
+    assert not list(tmp_path.rglob("*.partial"))
+    assert torch.equal(weights(train(tiny(tmp_path, resume=True))), weights(tiny_run))
+
+
+def test_a_nan_loss_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch):
+    def poison(metrics):
+        loss = "torch.nn.functional.cross_entropy"
+        monkeypatch.setattr(loss, lambda logits, target: logits.sum() * torch.nan)
+
+    with pytest.raises(me.TrainingError, match="NaN"):
+        train(tiny(tmp_path), poison)
+    assert weights(tmp_path).isfinite().all()
+
+
+def test_a_run_is_never_overwritten(tiny_run):
+    before = tiny_run.checkpoint.read_bytes()
+    with pytest.raises(me.TrainingError, match="--resume"):
+        train(tiny(tiny_run.folder))
+    with pytest.raises(me.TrainingError, match="seed was 0 and is now 5"):
+        train(tiny(tiny_run.folder, seed=5, resume=True))
+    assert tiny_run.checkpoint.read_bytes() == before
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path):
+    def intrude(metrics):
+        with pytest.raises(me.TrainingError, match="Another run is writing"):
+            train(tiny(tmp_path, resume=True))
+        return False
+
+    assert not train(tiny(tmp_path), intrude).finished
+
+
+def test_default_folders_are_numbered_and_found_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = (train(load_config(TINY_RUN, seed=s, steps=16)).folder for s in (0, 1))
+    assert [first.name, second.name] == ["french_wari-1", "french_wari-2"]
+    assert train(load_config(TINY_RUN, steps=32, resume=True)).folder == first
+
+
+def test_init_starts_from_a_checkpoint_that_resuming_no_longer_needs(tiny_run, tmp_path):
+    source = shutil.copy(tiny_run.checkpoint, tmp_path / "start.safetensors")
+    changes = {"learner.learning_rate": 1e-9, "network.width": 99}
+    config = tiny(tmp_path / "run", init=source, resume=True, **changes)
+    train(config, stop_after(1))
+    os.remove(source)
+    result = train(config)
+    assert result.config.network.width == 8
+    assert torch.allclose(weights(result), weights(tiny_run), atol=1e-6)
+
+
+def test_bad_starts_leave_nothing_behind(tiny_run, tmp_path):
+    with pytest.raises(me.FileError, match="plays french_wari"):
+        train(load_config("lam_waladach", init=tiny_run.checkpoint, out=tmp_path / "run"))
+    with pytest.raises(me.FileError, match="Cannot write into"):
+        train(tiny(tiny_run.checkpoint / "run"))
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_buffer_keeps_the_newest_in_order():
+    def numbered(numbers):
+        column = np.array(numbers)[:, None]
+        return Samples(column.repeat(8, 1), column.repeat(48, 1), column.repeat(6, 1))
+
+    buffer = ReplayBuffer(5, 6)
+    for numbers, kept in [
+        (range(3), range(3)),
+        (range(3, 7), range(2, 7)),
+        (range(20), range(15, 20)),
+    ]:
+        buffer.add(numbered(numbers))
+        np.testing.assert_equal(buffer.contents(), numbered(kept))
