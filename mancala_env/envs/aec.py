@@ -210,4 +210,5 @@ def _step(
 def _observe(
     fields: tuple[int, ...], packed: Packed, seat: int, observation: Floats, mask: Mask
 ) -> None:
-    encode(Rules(*fields), load(packed, 0), seat, observation[None], mask[None], 0)
+    seats = np.full(1, seat)
+    encode(Rules(*fields), packed, seats, observation.reshape(1, -1), mask.reshape(1, -1))

@@ -13,8 +13,9 @@ from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed, State
 from mancala_env.checks import MAX_BATCH, optional_seed, whole_number
 from mancala_env.envs.rewards import Terms, worth, worth_after_forfeit
 from mancala_env.errors import InvalidArgumentError, ResetNeededError
-from mancala_env.jit import compiled
-from mancala_env.rules import batched, kernel, packing
+from mancala_env.jit import compiled, inlined
+from mancala_env.rules import batched, packing
+from mancala_env.rules.batched import BLOCK
 from mancala_env.rules.game import Game, observe_packed
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.observation import encode
@@ -25,6 +26,8 @@ MAX_THREADS = 256
 
 # Below this, waking a thread costs more than it saves.
 _ROWS_PER_THREAD = 4096
+
+_FLOAT, _BYTE, _INT, _BOOL = map(np.dtype, (np.float32, np.int8, np.int64, np.bool_))
 
 _Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Packed, Packed]
 
@@ -112,23 +115,23 @@ class BatchEnv:
         if self._terms.raises:
             packing.check_legal(games, checked)
         out = (
-            np.empty((size, game.observation_size), np.float32),
-            np.empty((size, game.num_actions), np.int8),
-            np.empty(size, np.int64),
-            np.empty((size, 2), np.float32),
-            np.empty(size, np.bool_),
-            np.empty(size, np.float32),
-            np.empty(size, np.bool_),
-            np.empty_like(games),
-            np.empty_like(games),
+            np.empty((size, game.observation_size), _FLOAT),
+            np.empty((size, game.num_actions), _BYTE),
+            np.empty(size, _INT),
+            np.empty((size, 2), _FLOAT),
+            np.empty(size, _BOOL),
+            np.empty(size, _FLOAT),
+            np.empty(size, _BOOL),
+            np.empty(games.shape, _INT),
+            np.empty(games.shape, _INT),
         )
         arguments = (self._settings, games, checked, self._paid, self._streams, out)
-        helpers = [
-            _thread_pool(os.getpid()).submit(_step, *arguments, *part) for part in self._parts[1:]
-        ]
-        forfeits = _step(*arguments, *self._parts[0])
-        for helper in helpers:
-            forfeits += helper.result()
+        if len(self._parts) == 1:
+            forfeits = _step(*arguments, 0, size)
+        else:
+            pool = _thread_pool(os.getpid())
+            helpers = [pool.submit(_step, *arguments, *part) for part in self._parts[1:]]
+            forfeits = _step(*arguments, *self._parts[0]) + sum(h.result() for h in helpers)
         step = BatchStep(*out)
         self._games = step._games
         if forfeits:
@@ -188,23 +191,65 @@ def _step(
     observation, mask, player, rewards, terminated, discount, illegal, next_games, ended = out
     game, max_rounds, last_opening, dense, opening_moves = settings
     rules, forfeits = Rules(game, max_rounds, last_opening), 0
-    for row in range(max(start, 0), end):  # Known not to be negative, so indexing is cheaper.
-        state = load(games, row)
-        mover = state.player
-        legal = is_legal(state, actions[row])
-        if legal:
-            state = kernel.play(rules, state, actions[row])
-        total = worth(rules, dense > 0, state) if legal else worth_after_forfeit(mover)
-        over = is_over(state) or not legal
-        rewards[row, 0], rewards[row, 1] = total - paid[row], paid[row] - total
-        paid[row], terminated[row], illegal[row] = total, over, not legal
-        discount[row] = 1 - 2 * (state.player ^ mover)
-        if over:
-            store(ended, row, state)
-            state = random_opening(rules, opening_moves, streams, row)
-            paid[row] = discount[row] = 0
-            forfeits += not legal
-        store(next_games, row, state)
-        player[row] = state.player
-        encode(rules, state, state.player, observation, mask, row)
+    for first in range(start, end, BLOCK):
+        block = slice(first, min(first + BLOCK, end))
+        after, movers, offences = next_games[block], player[block], illegal[block]
+        forfeits += _move(rules, games[block], actions[block], after, movers, offences)
+        _pay(rules, dense > 0, after, movers, offences, paid[block], rewards[block])
+        _pass_turns(after, offences, movers, terminated[block], discount[block])
+        for row in range(block.start, block.stop):
+            if terminated[np.uint64(row)]:
+                store(ended, row, load(next_games, row))
+                state = random_opening(rules, opening_moves, streams, row)
+                store(next_games, row, state)
+                paid[row], discount[row], player[row] = 0, 0, state.player
+        encode(rules, after, movers, observation[block], mask[block])
     return forfeits
+
+
+@compiled
+def _move(
+    rules: Rules, games: Packed, actions: Ints, after: Packed, movers: Ints, illegal: Bools
+) -> int:
+    """Play the legal ones of `actions` into `after`, and count the others."""
+    source, target, forfeits = games.reshape(-1), after.reshape(-1), 0
+    for index in range(len(source)):
+        target[index] = source[index]
+    for row in range(len(games)):
+        state = load(games, row)
+        movers[row], illegal[row] = state.player, not is_legal(state, actions[row])
+        forfeits += illegal[row]
+    rows = np.flatnonzero(~illegal) if forfeits else np.arange(len(games))
+    batched.play_rows(rules, after, rows, actions[rows] if forfeits else actions)
+    return forfeits
+
+
+@inlined
+def _pay(
+    rules: Rules,
+    dense: bool,
+    after: Packed,
+    movers: Ints,
+    illegal: Bools,
+    paid: Doubles,
+    rewards: Floats,
+) -> None:
+    for row in range(len(after)):
+        state = load(after, row)
+        rewards[row, 0] = rewards[row, 1] = 0
+        if dense or illegal[row] or is_over(state):
+            total = worth_after_forfeit(movers[row]) if illegal[row] else worth(rules, dense, state)
+            rewards[row, 0], rewards[row, 1] = total - paid[row], paid[row] - total
+            paid[row] = total
+
+
+@inlined
+def _pass_turns(
+    after: Packed, illegal: Bools, player: Ints, terminated: Bools, discount: Floats
+) -> None:
+    """`player` comes holding who moved, and is left holding who is next."""
+    for row in range(len(after)):
+        state = load(after, row)
+        terminated[row] = is_over(state) | illegal[row]
+        discount[row] = 1 - 2 * (state.player ^ player[row])
+        player[row] = state.player

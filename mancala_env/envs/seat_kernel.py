@@ -6,8 +6,8 @@ import numpy as np
 
 from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed
 from mancala_env.envs.rewards import worth, worth_after_forfeit
-from mancala_env.jit import compiled, inlined
-from mancala_env.rules import kernel
+from mancala_env.jit import compiled
+from mancala_env.rules import batched
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.observation import encode
 from mancala_env.rules.random_play import draw, draw_bits, random_action, random_opening
@@ -49,23 +49,22 @@ def deal(rules: Rules, table: Table, rows: Ints, seat: int, pool: Ints, opening_
         table.offender[row], table.over[row], table.paid[row] = NOBODY, False, 0
 
 
-@inlined
-def _play_row(rules: Rules, table: Table, row: int, action: int) -> None:
-    state = load(table.games, row)
-    if is_playable(state, action):
-        state = kernel.play(rules, state, action)
-        store(table.games, row, state)
-        table.over[row] = is_over(state)
-    else:
-        table.offender[row], table.over[row] = state.player, True
-
-
 @compiled
 def play(rules: Rules, table: Table, rows: Ints, actions: Ints) -> None:
     """Make a move in each of `rows` that is not over. An illegal one forfeits."""
-    for at, row in enumerate(rows):
+    playing, moves, used = np.empty_like(rows), np.empty_like(rows), 0
+    for at in range(len(rows)):
+        row, action = np.uint64(rows[at]), actions[at]
         if not table.over[row]:
-            _play_row(rules, table, row, actions[at])
+            state = load(table.games, row)
+            if is_playable(state, action):
+                playing[used], moves[used] = row, action
+                used += 1
+            else:
+                table.offender[row], table.over[row] = state.player, True
+    batched.play_rows(rules, table.games, playing[:used], moves[:used])
+    for row in playing[:used]:
+        table.over[np.uint64(row)] = is_over(load(table.games, row))
 
 
 @compiled
@@ -77,13 +76,23 @@ def awaiting_opponent(
     Opponents that play at random are not waited for: their moves are made here.
     """
     waiting, streams, used = np.empty_like(rows), np.empty_like(rows), 0
-    for row in rows:
-        while not table.over[row] and table.games[row, PACKED_PLAYER] != table.seat[row]:
+    rows, actions = rows.copy(), np.empty_like(rows)
+    while len(rows):
+        due = moved = 0
+        for at in range(len(rows)):
+            row = np.uint64(rows[at])
+            rows[np.uint64(due)] = row
+            due += (not table.over[row]) & (table.games[row, PACKED_PLAYER] != table.seat[row])
+        for row in rows[:due]:
             waiting[used], streams[used] = row, draw_bits(table.streams, row)
-            if not plays_at_random[table.opponent[row]]:
+            if plays_at_random[table.opponent[row]]:
+                rows[moved] = row
+                actions[moved] = random_action(load(table.games, row), streams, used)
+                moved += 1
+            else:
                 used += 1
-                break
-            _play_row(rules, table, row, random_action(load(table.games, row), streams, used))
+        rows = rows[:moved]
+        play(rules, table, rows, actions[:moved])
     return waiting[:used], streams[:used]
 
 
@@ -91,6 +100,9 @@ def awaiting_opponent(
 def pay(rules: Rules, dense: bool, table: Table, rewards: Doubles) -> None:
     """Write to `rewards` [B] what the caller has earned since the last payment."""
     for row in range(len(rewards)):
+        if not (dense or table.over[row]):
+            rewards[row] = 0
+            continue
         if table.offender[row] == NOBODY:
             total = worth(rules, dense, load(table.games, row))
         else:
@@ -102,7 +114,7 @@ def pay(rules: Rules, dense: bool, table: Table, rewards: Doubles) -> None:
 @compiled
 def observe(rules: Rules, table: Table, observation: Floats, mask: Mask) -> None:
     """Fill `observation` [B, F] and `mask` [B, A] from the caller's seats."""
+    encode(rules, table.games, table.seat, observation, mask)
     for row in range(len(mask)):
-        encode(rules, load(table.games, row), table.seat[row], observation, mask, row)
         if table.offender[row] != NOBODY:
             mask[row] = 0

@@ -127,7 +127,7 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
 
     def _look(self, forfeited: Bools, rows: Bools | None = None) -> tuple[Floats, dict[str, Any]]:
         observation, mask = self._games.observe()
-        self._legal = mask.astype(np.bool_)
+        self._legal = mask.view(np.bool_).copy()
         info = {"action_mask": mask, "seat": self._games.table.seat.copy(), "illegal": forfeited}
         return observation, _marked(
             info, np.ones(self.num_envs, np.bool_) if rows is None else rows

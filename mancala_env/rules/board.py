@@ -1,4 +1,8 @@
-"""The twelve holes, one byte each in two integers, so that a whole lap is one addition."""
+"""The twelve holes, one byte each in two integers, so that a whole lap is one addition.
+
+Two habits keep the kernel fast. It chooses by arithmetic where a branch would be unpredictable, and
+it indexes with `np.uint64`, which spares Numba's test for negative indices.
+"""
 
 from typing import NamedTuple
 
@@ -37,14 +41,18 @@ def _spread(after: int, counters: int) -> tuple[int, int, int]:
     return bits & _FULL_ROW, bits >> _ROW_BITS, (after + counters) % HOLES
 
 
-_SPREAD = np.array([[_spread(hole, n) for hole in range(HOLES)] for n in range(COUNTERS + 1)])
+# Indexed [counters, hole]. Rows of 16 and entries of 4 make an address two shifts.
+_SPREAD = np.array([[(*_spread(h, n), 0) for h in range(16)] for n in range(COUNTERS + 1)])
+_ARCS = np.array([[_spread(h - 1, n)[:2] for h in range(16)] for n in range(HOLES + 1)])
+_ALL_BUT = np.roll(_ARCS[HOLES - 1, :HOLES], -1, axis=0) * 0xFF
 
 
 @inlined
 def count(board: Board, hole: int) -> int:
     """The counters in one hole."""
-    row = board.low if hole < ROW else board.high
-    return (row >> 8 * (hole if hole < ROW else hole - ROW)) & 0xFF
+    in_high = (ROW - 1 - hole) >> 63  # All ones or all zeros: a branch here would be a coin toss.
+    row = board.low ^ (board.low ^ board.high) & in_high
+    return (row >> 8 * hole - (_ROW_BITS & in_high)) & 0xFF
 
 
 @inlined
@@ -52,6 +60,13 @@ def total(board: Board) -> int:
     """The counters in all holes."""
     # Multiplying by a row of ones sums the bytes into the sixth.
     return ((board.low + board.high) * _ONES >> _ROW_BITS - 8) & 0xFF
+
+
+@inlined
+def running_totals(board: Board) -> Board:
+    """A board whose every hole has the counters of that hole and of all before it."""
+    low = board.low * _ONES & _FULL_ROW
+    return Board(low, (board.high + (low >> _ROW_BITS - 8)) * _ONES & _FULL_ROW)
 
 
 @inlined
@@ -63,7 +78,8 @@ def is_empty(board: Board) -> bool:
 @inlined
 def arc(first: int, length: int) -> Board:
     """A board with one counter in each of `length` holes from `first` on."""
-    return drop(Board(0, 0), first - 1 if first else HOLES - 1, length)[0]
+    n, hole = np.uint64(length), np.uint64(first)
+    return Board(_ARCS[n, hole, 0], _ARCS[n, hole, 1])
 
 
 @inlined
@@ -88,13 +104,13 @@ def add(board: Board, other: Board, times: int) -> Board:
 @inlined
 def lift(board: Board, hole: int) -> tuple[Board, int]:
     """`board` with one hole emptied, and the counters that it held."""
-    return within(board, arc(hole + 1 if hole < HOLES - 1 else 0, HOLES - 1)), count(board, hole)
+    at = np.uint64(hole)
+    return Board(board.low & _ALL_BUT[at, 0], board.high & _ALL_BUT[at, 1]), count(board, hole)
 
 
 @inlined
 def drop(board: Board, after: int, counters: int) -> tuple[Board, int]:
     """`board` with `counters` dropped one by one after a hole, and where the last one fell."""
-    # Unsigned indices spare Numba's test for negative ones.
     n, hole = np.uint64(counters), np.uint64(after)
     return add(board, Board(_SPREAD[n, hole, 0], _SPREAD[n, hole, 1]), 1), _SPREAD[n, hole, 2]
 
@@ -102,9 +118,9 @@ def drop(board: Board, after: int, counters: int) -> tuple[Board, int]:
 @inlined
 def rotate(board: Board, first: int) -> Board:
     """`board` renumbered so that hole `first` becomes hole 0."""
-    near = board.low if first < ROW else board.high
-    far = board.high if first < ROW else board.low
-    shift = 8 * (first if first < ROW else first - ROW)
+    in_high = (ROW - 1 - first) >> 63
+    swap = (board.low ^ board.high) & in_high
+    near, far, shift = board.low ^ swap, board.high ^ swap, 8 * first - (_ROW_BITS & in_high)
     return Board(
         (near >> shift | far << _ROW_BITS - shift) & _FULL_ROW,
         (far >> shift | near << _ROW_BITS - shift) & _FULL_ROW,

@@ -7,13 +7,19 @@ from mancala_env.rules.state import State, give_turn, side, take_own_sides
 
 @inlined
 def lap(board: Board, hole: int) -> Lap:
-    """Sow one hole. A last counter in an empty hole captures the facing one and ends the move."""
+    """Sow one hole. The move goes on unless the last counter falls in an empty one."""
     board, in_hand = lift(board, hole)
     board, landing = drop(board, hole, in_hand)
-    if count(board, landing) > 1:
-        return Lap(board, landing, 0, True)
-    board, taken = lift(board, HOLES - 1 - landing)
-    return Lap(board, landing, taken, False)
+    return Lap(board, landing, 0, count(board, landing) > 1)
+
+
+@inlined
+def capture(last: Lap) -> Lap:
+    """A move that ends in an empty hole captures the facing one."""
+    if last.relays:
+        return last
+    board, taken = lift(last.board, HOLES - 1 - last.landing)
+    return Lap(board, last.landing, last.taken + taken, False)
 
 
 @inlined

@@ -179,7 +179,7 @@ def observe_packed(
         observers = packed[:, PACKED_PLAYER].copy()
     seen = np.empty((len(packed), game.observation_size), np.float32)
     mask = np.empty((len(packed), game.num_actions), np.int8)
-    batched.observe(game.rules, packed, observers, seen, mask)
+    observation.encode(game.rules, packed, observers, seen, mask)
     return seen, mask
 
 

@@ -46,24 +46,44 @@ def sow_lap(game: int, board: Board, hole: int) -> Lap:
 
 
 @inlined
-def _next_turn(game: int, state: State, taken: int) -> State:
+def after_last_lap(game: int, last: Lap) -> Lap:
+    """`last` with whatever the game captures once the sowing has stopped."""
+    return french_wari.capture(last) if game == FRENCH_WARI else last
+
+
+@inlined
+def conclude(game: int, state: State, last: Lap) -> State:
+    """The state after a move from `state`. Here `last.taken` counts all the move's laps."""
+    last = after_last_lap(game, last)
+    state = bank(state, last.board, last.taken)
+    if state.quiet == STALL:
+        return take_own_sides(state)
     if game == FRENCH_WARI:
         return french_wari.next_turn(state)
-    return lam_waladach.next_turn(state, taken)
+    return lam_waladach.next_turn(state, last.taken)
+
+
+@inlined
+def sow_on(game: int, lap: Lap, laps: int) -> tuple[Lap, int]:
+    """Relay from lap number `laps` to the last one. `taken` adds up, and `laps` too."""
+    taken, landmark, landmark_laps = lap.taken, lap, laps
+    while lap.relays and laps < LAP_LIMIT:
+        lap = sow_lap(game, lap.board, lap.landing)
+        taken += lap.taken
+        laps += 1
+        # Brent's cycle test. An endless sowing that repeats itself can skip whole periods.
+        if lap.board == landmark.board and lap.landing == landmark.landing and lap.relays:
+            laps = LAP_LIMIT - (LAP_LIMIT - laps) % (laps - landmark_laps)
+        elif laps & (laps - 1) == 0:
+            landmark, landmark_laps = lap, laps
+    return Lap(lap.board, lap.landing, taken, lap.relays), laps
 
 
 @inlined
 def relay(game: int, state: State, lap: Lap) -> tuple[State, int]:
     """The state after the move that begins with `lap`, and how many laps it ran."""
-    taken, laps = lap.taken, 1
-    while lap.relays and laps < LAP_LIMIT:
-        lap = sow_lap(game, lap.board, lap.landing)
-        taken += lap.taken
-        laps += 1
-    state = bank(state, lap.board, taken)
-    if state.quiet == STALL:
-        return take_own_sides(state), laps
-    return _next_turn(game, state, taken), laps
+    last, laps = sow_on(game, lap, 1)
+    return conclude(game, state, last), laps
 
 
 @inlined

@@ -57,7 +57,7 @@ def opening_lap(state: State) -> Lap:
 @inlined
 def next_turn(state: State, taken: int) -> State:
     """A capture earns another move, or the last four. A player with no counters passes."""
-    if (taken > 0) & (total(state.board) <= FOUR):
+    if total(state.board) <= FOUR and taken:
         return end_round(state, 0 if state.player else total(state.board))
     due = state.player ^ (taken == 0)
     return give_turn(state, due ^ is_empty(side(state, due)))

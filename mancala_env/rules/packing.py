@@ -15,6 +15,8 @@ from mancala_env.rules.lam_waladach import FOUR
 from mancala_env.rules.position import STATE_SIZE, Position
 from mancala_env.rules.state import PACKED_SIZE, STALL, State, is_over, load, side, store
 
+_INT64 = np.dtype(np.int64)
+
 _FAULTS = (
     "It is malformed.",
     "Its round is past the game's max_rounds.",
@@ -84,10 +86,12 @@ def as_integers(actions: object, size: int) -> Ints:
     return _as_int64(array)
 
 
-def as_actions(actions: object, size: int, num_actions: int) -> Ints:
+def as_actions(actions: Any, size: int, num_actions: int) -> Ints:
     """Actions [size] as int64, all in range. They may still be masked."""
-    checked = as_integers(actions, size)
-    if (row := _first_out_of_range(checked, num_actions)) >= 0:
+    ready = type(actions) is np.ndarray and actions.dtype is _INT64 and actions.shape == (size,)
+    checked: Ints = actions if ready and actions.flags.carray else as_integers(actions, size)
+    if _largest(checked) >= num_actions:
+        row = int(np.argmax((checked < 0) | (checked >= num_actions)))
         raise IllegalActionError(
             f"Action {np.asarray(actions)[row]} in row {row} is out of range: "
             f"actions go from 0 to {num_actions - 1}."
@@ -179,8 +183,9 @@ def _unpack(packed: Packed, states: States) -> None:
 
 
 @compiled
-def _first_out_of_range(actions: Ints, num_actions: int) -> int:
+def _largest(actions: Ints) -> int:
+    """The largest action, with negative ones counting as huge."""
+    largest = np.uint64(0)
     for row in range(len(actions)):
-        if np.uint64(actions[row]) >= np.uint64(num_actions):
-            return row
-    return -1
+        largest = max(largest, np.uint64(actions[row]))
+    return int(min(largest, np.uint64(HOLES)))

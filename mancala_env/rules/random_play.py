@@ -4,7 +4,7 @@ import numpy as np
 
 from mancala_env.arrays import Ints
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import HOLES, at_least, count, rotate, total
+from mancala_env.rules.board import HOLES, at_least, rotate, running_totals, total
 from mancala_env.rules.kernel import Rules, initial, play
 from mancala_env.rules.state import State, first_hole, is_over, side
 
@@ -52,11 +52,8 @@ def random_action(state: State, streams: Ints, row: int) -> int:
     mover = state.player
     legal = at_least(rotate(side(state, mover), first_hole(state, mover)), 1)
     skip = draw(streams, row, total(legal))
-    action = seen = 0
-    for hole in range(HOLES - 1):
-        seen += count(legal, hole)
-        action += seen <= skip
-    return action
+    # Each hole's running count of legal moves: the action is how many holes are still short.
+    return HOLES - total(at_least(running_totals(legal), skip + 1))
 
 
 @inlined

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mancala_env.arrays import Packed
 from mancala_env.jit import inlined
 from mancala_env.rules.board import HOLES, ROW, Board, arc, count, is_empty, rotate, total, within
@@ -29,27 +31,29 @@ class State(NamedTuple):
 @inlined
 def load(packed: Packed, row: int) -> State:
     """The state in one row of `packed` [B, 8]."""
+    at = np.uint64(row)
     return State(
-        Board(packed[row, 0], packed[row, 1]),
-        packed[row, 2],
-        packed[row, 3],
-        packed[row, PACKED_PLAYER],
-        packed[row, PACKED_QUIET],
-        packed[row, PACKED_OWNED],
-        packed[row, PACKED_ROUND],
+        Board(packed[at, 0], packed[at, 1]),
+        packed[at, 2],
+        packed[at, 3],
+        packed[at, PACKED_PLAYER],
+        packed[at, PACKED_QUIET],
+        packed[at, PACKED_OWNED],
+        packed[at, PACKED_ROUND],
     )
 
 
 @inlined
 def store(packed: Packed, row: int, state: State) -> None:
     """Write `state` to one row of `packed` [B, 8]."""
-    packed[row, 0], packed[row, 1] = state.board
-    packed[row, 2] = state.captured0
-    packed[row, 3] = state.captured1
-    packed[row, PACKED_PLAYER] = state.player
-    packed[row, PACKED_QUIET] = state.quiet
-    packed[row, PACKED_OWNED] = state.owned
-    packed[row, PACKED_ROUND] = state.round
+    at = np.uint64(row)
+    packed[at, 0], packed[at, 1] = state.board
+    packed[at, 2] = state.captured0
+    packed[at, 3] = state.captured1
+    packed[at, PACKED_PLAYER] = state.player
+    packed[at, PACKED_QUIET] = state.quiet
+    packed[at, PACKED_OWNED] = state.owned
+    packed[at, PACKED_ROUND] = state.round
 
 
 @inlined
@@ -61,7 +65,7 @@ def is_over(state: State) -> bool:
 @inlined
 def captured(state: State, player: int) -> int:
     """The counters that `player` has taken this round."""
-    return state.captured1 if player else state.captured0
+    return state.captured0 + player * (state.captured1 - state.captured0)
 
 
 @inlined
@@ -79,13 +83,13 @@ def gain(state: State, after: State) -> int:
 @inlined
 def first_hole(state: State, player: int) -> int:
     """Where the arc of holes that `player` owns begins."""
-    return max(state.owned, ROW) if player else max(ROW - state.owned, 0)
+    return max(ROW - state.owned, 0) + player * state.owned
 
 
 @inlined
 def holes_owned(state: State, player: int) -> int:
     """How many holes `player` owns."""
-    return HOLES - state.owned if player else state.owned
+    return state.owned + player * (HOLES - 2 * state.owned)
 
 
 @inlined
@@ -111,7 +115,7 @@ def from_view(board: Board, owned: int) -> State:
 def hole_of(state: State, action: int) -> int:
     """The hole that the mover's `action` lifts."""
     hole = first_hole(state, state.player) + action
-    return hole if hole < HOLES else hole - HOLES
+    return hole - HOLES * (hole >= HOLES)
 
 
 @inlined
@@ -142,7 +146,7 @@ def bank(state: State, board: Board, taken: int) -> State:
         state.captured0 + taken * (1 - state.player),
         state.captured1 + taken * state.player,
         state.player,
-        0 if taken else state.quiet + 1,
+        (state.quiet + 1) * (taken == 0),
         state.owned,
         state.round,
     )

@@ -103,11 +103,13 @@ def _relay(
 ) -> tuple[State, tuple[TracedLap, ...], bool]:
     """Let the kernel play the move, then sow as many laps again, one at a time, to watch them."""
     moved, length = kernel.relay(rules.game, state, lap)
-    laps = [TracedLap(hole, counters, lap.landing, lap.taken, _holes(lap.board))]
-    while len(laps) < length:
+    laps = []
+    for _ in range(length - 1):
+        laps.append(TracedLap(hole, counters, lap.landing, lap.taken, _holes(lap.board)))
         hole, counters = lap.landing, count(lap.board, lap.landing)
         lap = kernel.sow_lap(rules.game, lap.board, hole)
-        laps.append(TracedLap(hole, counters, lap.landing, lap.taken, _holes(lap.board)))
+    lap = kernel.after_last_lap(rules.game, lap)
+    laps.append(TracedLap(hole, counters, lap.landing, lap.taken, _holes(lap.board)))
     return moved, tuple(laps), lap.relays
 
 
