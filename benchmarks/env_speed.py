@@ -12,9 +12,9 @@ import tracemalloc
 import gymnasium
 import numpy as np
 import pettingzoo
-from common import GAMES, print_table, rates, use_one_core
 
 import mancala_env as me
+from common import GAMES, print_table, rates, use_one_core
 
 SIZE = 1024
 RNG = np.random.default_rng(0)
@@ -143,8 +143,12 @@ def main():
     print_table(
         ("ours", "peer", "peer's steps/s", *GAMES),
         (
-            (ours, peer, f"{rate[peer]:,.0f}")
-            + tuple(f"{rate[ours, g]:,.0f} ({rate[ours, g] / rate[peer]:.1f}x)" for g in GAMES)
+            (
+                ours,
+                peer,
+                f"{rate[peer]:,.0f}",
+                *(f"{rate[ours, g]:,.0f} ({rate[ours, g] / rate[peer]:.1f}x)" for g in GAMES),
+            )
             for ours, peer in pairs
         ),
     )

@@ -5,9 +5,8 @@
 
 import sys
 
-from common import GAMES, print_table
-
 import mancala_env as me
+from common import GAMES, print_table
 from mancala_env.evaluation.evaluate import LADDER
 
 

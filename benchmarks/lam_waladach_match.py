@@ -9,9 +9,9 @@ import functools
 
 import numpy as np
 import typer
-from common import print_table
 
 import mancala_env as me
+from common import print_table
 from mancala_env.rules import batched, kernel
 from mancala_env.rules.board import Board
 from mancala_env.rules.game import first_position, observe_packed

@@ -8,10 +8,10 @@ import tempfile
 
 import numpy as np
 import torch
-from common import GAMES, ROOT
 from matplotlib.figure import Figure
 
 import mancala_env as me
+from common import GAMES, ROOT
 from mancala_env.integrations.preview import PreviewNetwork
 from mancala_training import load_config, train
 

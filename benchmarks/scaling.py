@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from common import print_table
-
 from mancala_training import load_config, train
 
 MINUTES = 0.5

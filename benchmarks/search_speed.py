@@ -4,9 +4,9 @@ MANCALA_EXTRAS=peers ./run python benchmarks/search_speed.py
 """
 
 import numpy as np
-from common import GAMES, print_table, rates, use_one_core
 
 import mancala_env as me
+from common import GAMES, print_table, rates, use_one_core
 
 ROLLOUTS, SIZE, BUDGET, WIDTH = 2000, 1024, 32, 128
 

@@ -10,9 +10,9 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from common import keeps_outcome, print_table, scores
 
 import mancala_env as me
+from common import keeps_outcome, print_table, scores
 from mancala_cli.parsing import settings
 from mancala_training import load_config, train
 

@@ -9,9 +9,8 @@ import resource
 import tempfile
 import time
 
-from common import GAMES, print_table
-
 import mancala_env as me
+from common import GAMES, print_table
 from mancala_env.rules.game import pack_position
 from mancala_env.solver.solve import Solver
 

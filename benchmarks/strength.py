@@ -6,9 +6,9 @@
 import numpy as np
 import torch
 import typer
-from common import keeps_outcome, print_table, reference_positions, scores
 
 import mancala_env as me
+from common import keeps_outcome, print_table, reference_positions, scores
 
 
 def at_budget(agent, name, simulations, max_positions):

@@ -3,10 +3,10 @@
 import hypothesis
 import pytest
 import torch
-from support import TINY_RUN
 
 import mancala_env as me
 import mancala_training
+from support import TINY_RUN
 
 # Seeded, and without deadlines, since a first example may have to wait for the compiler.
 hypothesis.settings.register_profile(

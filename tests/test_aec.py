@@ -8,9 +8,9 @@ import pettingzoo
 import pytest
 from hypothesis import given, settings
 from pettingzoo.test import api_test, seed_test
-from support import random_game, seeds, variants
 
 import mancala_env as me
+from support import random_game, seeds, variants
 
 
 def play_out(env, actions):

@@ -4,10 +4,10 @@ import shutil
 
 import numpy as np
 import pytest
-from support import minimax, share_kept, solved
 
 import mancala_env as me
 from mancala_env.solver.solve import _solver_named
+from support import minimax, share_kept, solved
 
 
 def choices(name, game, position, times=200):

@@ -5,9 +5,9 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import legal_samples, seeds, variants
 
 import mancala_env as me
+from support import legal_samples, seeds, variants
 
 
 @given(variants, seeds, st.sampled_from(["outcome", "dense"]))

@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from support import TINY_RUN
 
 import mancala_env as me
 from mancala_cli.app import main
 from mancala_training import load_config
+from support import TINY_RUN
 
 
 @pytest.fixture

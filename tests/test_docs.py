@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from support import ROOT
 
 from mancala_training import Config, load_config
 from mancala_training.config import flattened
+from support import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md")]
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import DATA, ROOT, random_game
 
 import mancala_env as me
 from mancala_cli import parsing
 from mancala_training import Config, load_config, train
 from mancala_training.config import flattened
+from support import DATA, ROOT, random_game
 
 FORMAT_1 = DATA / "format1"
 RECORD = json.loads((FORMAT_1 / "record.json").read_text())

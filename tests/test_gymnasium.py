@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from support import legal_samples
 
 import mancala_env as me
+from support import legal_samples
 
 IDS = ["mancala/FrenchWari-v0", "mancala/LamWaladach-v0"]
 

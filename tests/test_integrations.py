@@ -6,10 +6,10 @@ import sys
 
 import pytest
 import torch
-from support import ROOT, VARIANTS, random_game
 
 import mancala_env as me
 from mancala_env.integrations.preview import PreviewNetwork, preview_moves
+from support import ROOT, VARIANTS, random_game
 
 
 @pytest.mark.parametrize("game", VARIANTS, ids=repr)

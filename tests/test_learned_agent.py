@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from support import minimax, share_kept, solved
 
 import mancala_env as me
 from mancala_env.agents import tree
@@ -16,6 +15,7 @@ from mancala_env.agents.network import Network
 from mancala_env.agents.search import search
 from mancala_env.rules.game import pack_position
 from mancala_training import targets
+from support import minimax, share_kept, solved
 
 # Hole a captures and earns the move at c, which takes the last eight. If values changed sign with
 # depth, that second move would count for the opponent.
@@ -103,7 +103,7 @@ def test_a_checkpoint_of_the_other_game_is_refused(lam, tiny_run):
         ({"format_version": "2"}, "Upgrade"),
         ({"features_version": "9"}, "Upgrade"),
         ({"kind": "other"}, "not a checkpoint"),
-        ({"network": json.dumps({"width": 4096, "blocks": 32, "pattern_width": 1})}, "do not fit"),
+        ({"network": json.dumps({"width": 2048, "blocks": 32, "pattern_width": 1})}, "do not fit"),
         ({"network": json.dumps({"width": 10**9})}, "width"),
         ({"options": "[]"}, "wrong type"),
         ({"cost": "{"}, "no readable 'cost'"),

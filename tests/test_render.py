@@ -8,10 +8,10 @@ import gymnasium
 import numpy as np
 import pytest
 from PIL import Image
-from support import random_game, read_lines
 
 import mancala_env as me
 from mancala_env.render import animation, picture, text
+from support import random_game, read_lines
 
 
 def told(tag):

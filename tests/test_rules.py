@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from support import random_game, read_lines, seeds, variants
 
 import mancala_env as me
+from support import random_game, read_lines, seeds, variants
 
 MOVES = read_lines("moves.jsonl")
 

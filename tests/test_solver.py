@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import VARIANTS, minimax, small_positions, solved
 
 import mancala_env as me
 from mancala_env.rules import batched
 from mancala_env.rules.game import first_position, pack_position
 from mancala_env.solver import table_cache
 from mancala_env.solver.solve import Solver
+from support import VARIANTS, minimax, small_positions, solved
 
 
 def test_every_reference_value(game):

@@ -8,13 +8,13 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from support import TINY_RUN, share_kept
 
 import mancala_env as me
 from mancala_training import load_config, train
 from mancala_training.replay import ReplayBuffer
 from mancala_training.self_play import SelfPlay
 from mancala_training.targets import Samples
+from support import TINY_RUN, share_kept
 
 
 def tiny(folder, **changes):

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 
 import pytest
-from support import TINY_RUN
 
 from mancala_training import load_config, train
 from mancala_training.snapshot import load_snapshot
+from support import TINY_RUN
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc and sends signals.")
 

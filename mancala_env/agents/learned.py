@@ -64,7 +64,8 @@ class LearnedAgent(PackedAgent):
         mask = observe_packed(self.game, packing.pack(self.game.rules, states))[1]
         with torch.inference_mode():
             logits = self.network(self.features(states)).policy.float().cpu()
-            return logits.masked_fill(torch.from_numpy(mask == 0), -torch.inf).softmax(1).numpy()
+            logits = logits.masked_fill(torch.from_numpy(mask == 0), -torch.inf)
+            return np.asarray(logits.softmax(1))
 
     def action_values(self, states: ArrayLike) -> Floats:
         """The search's value [B, A] of each move, from -1 to 1; minus infinity if illegal.

@@ -9,7 +9,7 @@ from mancala_env.agents.features import PATTERN_LEVELS, feature_size
 from mancala_env.checks import whole_number
 from mancala_env.rules.board import COUNTERS, HOLES, ROW
 
-MAX_WIDTH, MAX_BLOCKS = 4096, 32
+MAX_WIDTH, MAX_BLOCKS = 2048, 32
 
 _WINDOW_STARTS = (0, 3, 6, 9)
 _PATTERNS = PATTERN_LEVELS**ROW

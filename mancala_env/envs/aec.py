@@ -26,13 +26,13 @@ _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
 Observation = dict[str, Any]
 
 
-class MancalaEnv(AECEnv[str, Observation, Any]):
+class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
     """Both seats of one game, a move a step. After an extra move the same agent is selected again.
 
     It checks its own use and comes without wrappers, which would cost more than the game itself.
     """
 
-    metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {
         "render_modes": list(RENDER_MODES),
         "render_fps": FRAMES_PER_SECOND,
         "is_parallelizable": False,
@@ -54,7 +54,7 @@ class MancalaEnv(AECEnv[str, Observation, Any]):
         name = f"{self.game.name}_v{RULES_VERSION}"
         self.metadata = {**self.metadata, "name": name}  # type: ignore[misc]
         self.possible_agents = list(AGENTS)
-        self.agents = []
+        self.agents: list[str] = []
         self.observation_spaces = {agent: self._new_observation_space() for agent in AGENTS}
         self.action_spaces = {agent: spaces.Discrete(self.game.num_actions) for agent in AGENTS}
         self._rules = tuple(self.game.rules)  # Numba takes a plain tuple a microsecond sooner.
@@ -74,7 +74,7 @@ class MancalaEnv(AECEnv[str, Observation, Any]):
         return self.action_spaces[AGENTS[_seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game, from `options["position"]` if given. No seed changes it: it has no chance."""
+        """Start a game, from `options["position"]` if given. The games need no seed."""
         optional_seed(seed)
         if (position := (options or {}).get("position")) is None:
             self._packed = batched.round_start(self.game.rules, ROW, 1)
@@ -100,7 +100,7 @@ class MancalaEnv(AECEnv[str, Observation, Any]):
             mask[:] = 0
         return {"observation": observation, "action_mask": mask}
 
-    def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def last(self, observe: bool = True) -> Any:
         """The selected agent's observation, reward since its last move, ends and info."""
         if not self.agents:
             raise self._reset_needed()
@@ -196,7 +196,7 @@ def _seat(agent: str) -> int:
 def _step(
     fields: tuple[int, ...], dense: bool, packed: Packed, action: int
 ) -> tuple[int, float, bool, bool]:
-    """Play in place. Returns who is next, the game's worth, and whether it is over and was legal."""
+    """Play in place. Returns who is next, the game's worth, if it is over and if that was legal."""
     rules, state = Rules(*fields), load(packed, 0)
     if not is_legal(state, action):
         return 1 - state.player, worth_after_forfeit(state.player), True, False

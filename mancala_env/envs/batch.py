@@ -27,7 +27,8 @@ MAX_THREADS = 256
 # Below this, waking a thread costs more than it saves.
 _ROWS_PER_THREAD = 4096
 
-_FLOAT, _BYTE, _INT, _BOOL = map(np.dtype, (np.float32, np.int8, np.int64, np.bool_))
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
+_INT, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
 
 _Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Packed, Packed]
 
@@ -114,7 +115,7 @@ class BatchEnv:
         checked = packing.as_actions(actions, size, game.num_actions)
         if self._terms.raises:
             packing.check_legal(games, checked)
-        out = (
+        out: _Outputs = (
             np.empty((size, game.observation_size), _FLOAT),
             np.empty((size, game.num_actions), _BYTE),
             np.empty(size, _INT),

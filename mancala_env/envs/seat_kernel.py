@@ -56,7 +56,7 @@ def play(rules: Rules, table: Table, rows: Ints, actions: Ints) -> None:
     for at in range(len(rows)):
         row, action = np.uint64(rows[at]), actions[at]
         if not table.over[row]:
-            state = load(table.games, row)
+            state = load(table.games, rows[at])
             if is_playable(state, action):
                 playing[used], moves[used] = row, action
                 used += 1

@@ -26,7 +26,7 @@ _DRAWS_PER_OPENING = 8
 
 @dataclass(frozen=True, eq=False)
 class Games:
-    """G finished games. Games `2i` and `2i + 1` share an opening; the first agent has seat 0, then 1.
+    """G finished games. `2i` and `2i + 1` share an opening; the first agent has seat 0, then 1.
 
     Attributes:
         game: The rules.

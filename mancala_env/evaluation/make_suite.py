@@ -43,7 +43,7 @@ def make_suite(game: Game, per_group: int, counters: range, seed: int = 0) -> li
         found: Counter[str] = Counter()
         tried = 0
         group = has_choice & (on_board == count) & (candidates[:, PACKED_OWNED] == owned)
-        for row in np.flatnonzero(group):
+        for row in np.flatnonzero(group).tolist():
             # The mover's view decides the part, so a board's mirror image cannot be in the other.
             board = np.rint(observations[row, :HOLES] * 48).astype(np.uint8).tobytes()
             split = SPLITS[zlib.crc32(board) >> 16 & 1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from mancala_env.evaluation.arena import PROTOCOL_VERSION
 from mancala_env.evaluation.evaluate import Evaluation, MatchResult
 from mancala_env.evaluation.exact import Accuracy, ExactResult, Mistake
 from mancala_env.evaluation.exploit import Exploitability
@@ -15,9 +16,10 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #2b2118; background: #fbf8f2
        max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
 h1 { margin-bottom: 0 } h2 { margin-top: 2.5rem } .note { color: #66594b; margin-top: .3rem }
 .scroll { overflow-x: auto } table { border-collapse: collapse; width: 100% }
-th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e2d9c8; white-space: nowrap }
+th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e2d9c8;
+         white-space: nowrap }
 th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 8rem }
-.mistake { display: grid; grid-template-columns: 1fr 1fr; gap: 0 1.5rem; margin: 1.8rem 0; break-inside: avoid }
+.mistake { display: grid; grid-template-columns: 1fr 1fr; gap: 0 1.5rem; margin: 1.8rem 0 }
 .mistake p { grid-column: 1 / -1; margin: 0 0 .4rem } figure { margin: 0 } svg { width: 100% }
 code { font-size: .8rem; color: #66594b }
 """
@@ -28,9 +30,7 @@ def write_report(result: Evaluation, path: PathLike) -> None:
     options = "".join(f", {name} {value}" for name, value in result.game.options.items())
     parts = [
         f"<h1>{escape(result.agent)}</h1>",
-        _note(
-            f"{result.game.title}{options}. Seed {result.seed}, protocol {result.to_dict()['protocol']}."
-        ),
+        _note(f"{result.game.title}{options}. Seed {result.seed}, protocol {PROTOCOL_VERSION}."),
     ]
     if result.matches:
         parts += _matches(result.matches)
@@ -97,8 +97,9 @@ def _mistake(mistake: Mistake) -> str:
     )
     mine, theirs = position.captured[position.player], position.captured[1 - position.player]
     return (
-        f'<div class="mistake"><p>Player {position.player} ({svg.SHAPES[position.player]} holes) to '
-        f"move, with {mine} taken to {theirs}. <code>{position.to_text()}</code></p>{figures}</div>"
+        f'<div class="mistake"><p>Player {position.player} ({svg.SHAPES[position.player]} holes) '
+        f"to move, with {mine} taken to {theirs}. "
+        f"<code>{position.to_text()}</code></p>{figures}</div>"
     )
 
 

@@ -21,7 +21,7 @@ def best_line(game: Game, position: Position, max_nodes: int = MAX_NODES) -> lis
 
 
 def find_mistake(game: Game, position: Position, action: int) -> Mistake | None:
-    """What a legal move gave away, if anything. Raises `SolverLimitError` if that is slow to tell."""
+    """What a legal move gave away, if anything. Raises `SolverLimitError` if slow to tell."""
     margins = solve(game, position, max_nodes=QUICK_NODES)
     best = max(margins, key=margins.__getitem__)
     if margins[action] == margins[best]:

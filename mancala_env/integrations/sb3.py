@@ -1,4 +1,4 @@
-"""Stable-Baselines3: the native vector environment as a `VecEnv`, and a policy for `MaskablePPO`."""
+"""Stable-Baselines3: the vector environment as a `VecEnv`, and a policy for `MaskablePPO`."""
 
 from collections.abc import Callable
 from typing import Any

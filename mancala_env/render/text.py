@@ -14,7 +14,7 @@ LETTERS = "abcdefghijkl"
 """What text calls holes 0 to 11, since its numbers are counters and actions."""
 
 _ROWS = (range(HOLES - 1, ROW - 1, -1), range(ROW))
-_BRACKETS = ("[]", "()")
+_BRACKETS = (("[", "]"), ("(", ")"))
 _LAPS_AT_EACH_END = 4
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from mancala_env.arrays import Bools, Ints, Packed
 from mancala_env.jit import compiled, inlined
 from mancala_env.rules import kernel
-from mancala_env.rules.kernel import Rules
 from mancala_env.rules.board import Board, Lap
+from mancala_env.rules.kernel import Rules
 from mancala_env.rules.random_play import random_action, random_opening
 from mancala_env.rules.state import PACKED_SIZE, hole_of, is_over, is_playable, load, store
 

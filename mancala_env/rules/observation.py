@@ -9,11 +9,10 @@ from mancala_env.rules.kernel import Rules
 from mancala_env.rules.state import (
     PACKED_ROUND,
     STALL,
-    State,
-    load,
     captured,
     holes_owned,
     is_over,
+    load,
     seen_by,
 )
 

@@ -7,10 +7,10 @@ import runpy
 
 import pytest
 import torch
-from support import ROOT
 
 import mancala_env as me
 from mancala_env.integrations.preview import PreviewNetwork
+from support import ROOT
 
 
 @pytest.mark.parametrize(

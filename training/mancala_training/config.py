@@ -73,7 +73,7 @@ class LearnerConfig(_Section):
     """Positions that each rank keeps."""
     reuse: float = Field(gt=0, le=1000)
     """How often a position is trained on, on average."""
-    learning_rate: float = Field(gt=0)
+    learning_rate: float = Field(gt=0, le=1e30)
     """AdamW's highest rate. It falls in a line to zero as the budget is spent."""
     weight_decay: float = Field(ge=0, le=1)
     """AdamW's weight decay."""
@@ -84,18 +84,18 @@ class LearnerConfig(_Section):
 class ReportConfig(_Section):
     """How a run is watched and saved."""
 
-    times: int = Field(20, ge=10, le=10_000)
+    times: int = Field(default=20, ge=10, le=10_000)
     """Reports in a run. Each writes metrics, a checkpoint and the state to resume from."""
-    max_seconds: float = Field(240.0, gt=0, le=280)
+    max_seconds: float = Field(default=240.0, gt=0, le=280)
     """The longest time between two reports."""
-    games: int = Field(200, ge=2, le=100_000, multiple_of=2)
+    games: int = Field(default=200, ge=2, le=100_000, multiple_of=2)
     """Games against each baseline in a report, and in the closing evaluation."""
-    keep: int = Field(3, ge=1, le=1_000_000)
+    keep: int = Field(default=3, ge=1, le=1_000_000)
     """How many of the newest checkpoints are kept."""
 
 
 class Config(_Section):
-    """A whole run. `Config(game="french_wari", minutes=1)` fills in the rest, as `load_config` does."""
+    """A whole run. `Config(game="french_wari", minutes=1)` fills in the rest."""
 
     format: int = CONFIG_FORMAT
     """The version of the config format."""
@@ -122,7 +122,7 @@ class Config(_Section):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     """Where the network runs."""
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    """What the network computes in: by default bfloat16 where hardware has it. Weights are float32."""
+    """What the network computes in: by default bfloat16 where the hardware has it."""
     network: NetworkConfig
     self_play: SelfPlayConfig
     learner: LearnerConfig
@@ -151,7 +151,7 @@ class Config(_Section):
         return type(self)(**_merged(self.model_dump(exclude_none=True), changes))
 
     def to_dict(self) -> dict[str, Any]:
-        """What a run folder and a checkpoint record: all but where the run is and how it started."""
+        """What a run folder and a checkpoint record: all but `out` and `resume`."""
         return self.model_dump(exclude_none=True, exclude={"out", "resume"})
 
     def to_toml(self) -> str:

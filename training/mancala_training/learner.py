@@ -56,7 +56,9 @@ class Learner:
         loss = losses[0] + self._config.policy_weight * losses[1]
         # The losses travel with the gradient, so that all ranks see a NaN together.
         parts = [*torch.autograd.grad(loss, self._parameters), losses.detach()]
-        for slot, part in zip(self._shared.split([p.numel() for p in parts]), parts, strict=True):
+        for slot, part in zip(
+            self._shared.split_with_sizes([p.numel() for p in parts]), parts, strict=True
+        ):
             slot.copy_(part.flatten())
         self._ranks.average(self._shared)
         losses = self._shared[-2:].to("cpu", copy=True)

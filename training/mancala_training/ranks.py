@@ -81,20 +81,23 @@ def start_ranks(workers: int) -> Iterator[Ranks]:
     elif workers == 1:
         yield Ranks()
     else:
-        with tempfile.TemporaryDirectory() as place, _workers(place, workers):
-            with join_local(place, 0, workers) as ranks:
-                yield ranks
+        with (
+            tempfile.TemporaryDirectory() as place,
+            _workers(place, workers),
+            join_local(place, 0, workers) as ranks,
+        ):
+            yield ranks
 
 
 @contextlib.contextmanager
 def join_local(place: str, rank: int, size: int) -> Iterator[Ranks]:
     """Meet the other ranks through files in `place`, and talk over the loopback interface only."""
     Path(place, f"ready-{rank}").touch()
-    store = distributed.FileStore(str(Path(place, "store")), size)
+    meeting = {"init_method": Path(place, "store").as_uri(), "rank": rank, "world_size": size}
     before = os.environ.get("GLOO_SOCKET_IFNAME")
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     try:
-        with _group(rank, store=store, rank=rank, world_size=size) as ranks:
+        with _group(rank, **meeting) as ranks:
             yield ranks
     finally:
         del os.environ["GLOO_SOCKET_IFNAME"]

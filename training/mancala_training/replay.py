@@ -27,8 +27,8 @@ class ReplayBuffer:
         """Keep `samples` in place of the oldest."""
         count = min(len(samples.states), self._capacity)
         slots = (self._next + np.arange(count)) % self._capacity
-        for ring, new in zip(self._ring, samples, strict=True):
-            ring[slots] = new[len(new) - count :]
+        ring, newest = self._ring, samples.rows(slice(len(samples.states) - count, None))
+        ring.states[slots], ring.chances[slots], ring.policy[slots] = newest
         self._next = (self._next + count) % self._capacity
         self._size = min(self._size + count, self._capacity)
 

@@ -138,7 +138,7 @@ def _first_network(config: Config) -> Network:
     if config.init:
         return load_checkpoint(checkpoint_path(config.init, game), game).network
     with torch.random.fork_rng(devices=[]):
-        torch.random.default_generator.manual_seed(config.seed)
+        torch.default_generator.manual_seed(config.seed)
         return Network(game.num_actions, **config.network.model_dump())
 
 

@@ -1,4 +1,4 @@
-"""All that a run needs to go on, as one safetensors file, so that it is saved whole or not at all."""
+"""All that a run needs to go on, in one file, so that it is saved whole or not at all."""
 
 import dataclasses
 from pathlib import Path

@@ -87,7 +87,7 @@ class Trainer:
         return {"value_loss": value, "policy_loss": policy}
 
     def snapshot(self) -> Snapshot:
-        """The whole run's state, without its metrics. All ranks call this; rank 0 gets the shards."""
+        """The run's state, without metrics. All ranks call this, and rank 0 gets the shards."""
         shard = Shard(
             self._buffer.contents(), self._self_play.games, dict(self._rng.bit_generator.state)
         )
