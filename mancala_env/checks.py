@@ -84,7 +84,9 @@ def optional_seed(seed: object) -> int | None:
 def check_format(what: str, version: object, newest: int, oldest: int = 1) -> None:
     """Raise unless a stored `version` is one that this release can read."""
     if type(version) is not int or version < oldest:
-        raise FileError(f"Its {what} version is {brief(version)}, which no release has written.")
+        raise FileError(
+            f"Its {what} version must be a whole number from {oldest}, not {brief(version)}."
+        )
     if version > newest:
         raise FileError(
             f"Its {what} version is {brief(version)}, newer than the {newest} that this release "

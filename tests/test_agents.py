@@ -1,6 +1,7 @@
 """Baselines, users' policies, and finding agents by name."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,6 +113,12 @@ def test_paths_may_hold_colons_spaces_and_accents(wari, tiny_run, tmp_path):
     assert me.make_agent(f"{path}:simulations=7", wari).simulations == 7
 
 
+def test_a_path_object_is_never_a_name(wari, tiny_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(tiny_run.folder, "greedy")
+    assert me.make_agent(Path("greedy"), wari).simulations == 64
+
+
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
@@ -124,6 +131,7 @@ def test_paths_may_hold_colons_spaces_and_accents(wari, tiny_run, tmp_path):
         ("random:epsilon=nan", "from 0 to 1"),
         ("py:no_such_module.act", "Cannot import no_such_module"),
         ("py:json.lods", "Did you mean 'loads'"),
+        ("py:math.sqrt", "function of \\(observation, action_mask\\)"),
         (len, "use as_agent"),
     ],
 )

@@ -171,6 +171,18 @@ def test_exploitability_claims_no_more_than_it_proved(wari):
     dice = me.as_agent(lambda observation, mask: rng.choice(np.flatnonzero(mask)), wari)
     with pytest.raises(me.InvalidArgumentError, match="deterministic"):
         me.exploitability(dice, wari)
+    with pytest.raises(me.InvalidArgumentError, match="epsilon"):
+        me.exploitability("perfect:epsilon=0.3", wari)
+
+
+def test_a_forfeit_after_the_25th_counter_is_still_a_loss(wari):
+    class Careless(me.Agent):
+        def choose(self, states, rng):
+            return np.where(states[:, 12] > 24, -1, me.solve_batch(wari, states).argmax(axis=1))
+
+    position = me.Position.from_text("1 0 1 1 1 0 1 0 1 0 1 3 / 21 17 / 0")
+    found = me.exploitability(Careless("french_wari"), wari, position=position)
+    assert (found.verdict, found.record.forfeit) == ("beaten", True)
 
 
 def test_a_report_stands_alone_and_keeps_names_as_text(wari, tmp_path):

@@ -83,8 +83,22 @@ def test_a_new_opponent_starts_with_the_next_game(wari):
 
 
 def test_an_opponent_that_breaks_the_rules_loses(wari):
-    env = gymnasium.make(IDS[0], seat="first", opponent=me.as_agent(lambda o, m: 99, wari))
-    assert episode(env, 0) == [1]
+    settings = {"seat": "first", "opponent": me.as_agent(lambda o, m: 99, wari, name="cheat")}
+    with pytest.warns(UserWarning, match="The opponent cheat"):
+        assert episode(gymnasium.make(IDS[0], **settings), 0) == [1]
+    strict = gymnasium.make(IDS[0], illegal="raise", **settings)
+    with pytest.raises(me.IllegalActionError, match="The opponent cheat"):
+        episode(strict, 0)
+    with pytest.raises(me.ResetNeededError):  # Or the next action would be the opponent's move.
+        strict.step(0)
+
+
+def test_a_list_of_seeds_may_leave_some_out():
+    envs = gymnasium.make_vec(IDS[0], 2, opening_moves=4)
+    single = gymnasium.make(IDS[0], opening_moves=4)
+    np.testing.assert_array_equal(envs.reset(seed=[None, 7])[0][1], single.reset(seed=7)[0])
+    with pytest.raises(me.InvalidArgumentError, match="options must be a dict"):
+        single.reset(options=single.position)
 
 
 @pytest.mark.parametrize("context", ["fork", "spawn"])

@@ -124,6 +124,32 @@ def test_a_run_is_never_overwritten(tiny_run):
     assert tiny_run.checkpoint.read_bytes() == before
 
 
+def test_an_edited_config_cannot_change_a_saved_run(tmp_path):
+    train(tiny(tmp_path), stop_after(1))
+    file = tmp_path / "config.toml"
+    file.write_text(file.read_text().replace("games = 16", "games = 2"))
+    with pytest.raises(me.TrainingError, match="games was 16 and is now 2"):
+        train(load_config(tmp_path, resume=True))
+
+
+def test_a_users_own_config_toml_is_left_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = "# Mine.\n" + load_config(TINY_RUN, steps=16).to_toml()
+    (tmp_path / "config.toml").write_text(text)
+    assert train(load_config("config.toml", resume=True)).folder.name == "french_wari-1"
+    with pytest.raises(me.TrainingError, match="would overwrite"):
+        train(load_config("config.toml", resume=True, out="."))
+    assert (tmp_path / "config.toml").read_text() == text
+
+
+def test_resuming_does_not_erase_the_budget(tmp_path):
+    train(tiny(tmp_path), stop_after(1))
+    assert train(tiny(tmp_path, steps=1, resume=True)).finished
+    assert load_config(tmp_path).steps == 320
+    no_budget = {key: value for key, value in TINY_RUN.items() if key != "steps"}
+    assert train(load_config(no_budget, out=tmp_path, resume=True)).metrics[-1]["env_steps"] == 320
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path):
     def intrude(metrics):
         with pytest.raises(me.TrainingError, match="Another run is writing"):

@@ -23,7 +23,7 @@ ENDLESS = {"steps": 10**9, "report.max_seconds": 0.2}
 
 
 def saved(folder):
-    return load_snapshot(folder / "state.safetensors", load_config(folder).rules())
+    return load_snapshot(folder / "state.safetensors")
 
 
 def wait_for(condition):

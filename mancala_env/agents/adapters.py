@@ -1,6 +1,7 @@
 """Users' own policies and agents, made to look like the built-in ones."""
 
 import importlib
+import inspect
 import os
 import sys
 from collections.abc import Callable
@@ -22,7 +23,7 @@ class PolicyAgent(PackedAgent):
     def __init__(
         self, game: Game, policy: Callable[..., Any], *, batched: bool = False, **common: Any
     ) -> None:
-        if not callable(policy):
+        if not _takes_two_arguments(policy):
             raise InvalidArgumentError(
                 f"A policy is a function of (observation, action_mask), not {brief(policy)}."
             )
@@ -92,6 +93,16 @@ def import_policy(path: str) -> Any:
         public = [name for name, value in vars(module).items() if callable(value)]
         raise InvalidArgumentError(unknown_name(f"function in {module_name}", attribute, public))
     return getattr(module, attribute)
+
+
+def _takes_two_arguments(policy: Any) -> bool:
+    try:
+        inspect.signature(policy).bind(None, None)
+    except ValueError:  # Some compiled functions do not tell.
+        return True
+    except TypeError:
+        return False
+    return True
 
 
 def _checked(agent: PackedAgent, actions: object, size: int) -> Ints:

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 
 from mancala_env.arrays import Floats, Ints, Packed, States
-from mancala_env.checks import optional_seed, probability
+from mancala_env.checks import brief, optional_seed, probability
+from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, as_game
 from mancala_env.rules.position import Position
 from mancala_env.rules.random_play import draw, new_streams, random_action
 from mancala_env.rules.state import load
@@ -26,8 +27,8 @@ class Agent(ABC):
         rng: The random numbers that `act` and `act_batch` hand to `choose`.
     """
 
-    def __init__(self, game: Game, *, seed: int | None = None) -> None:
-        self.game = game
+    def __init__(self, game: Game | str, *, seed: int | None = None) -> None:
+        self.game = as_game(game)
         self.name = type(self).__name__
         self.rng = np.random.default_rng(optional_seed(seed))
 
@@ -57,7 +58,7 @@ class PackedAgent(Agent):
     def choose(self, states: States, rng: np.random.Generator) -> Ints:
         """An action [B] for each of the unfinished `states` [B, 18]."""
         packed = packing.pack(self.game.rules, states)
-        return self.choose_packed(packed, new_streams(rng, len(packed)))
+        return self.choose_packed(packed, new_streams(_generator(rng), len(packed)))
 
     def choose_packed(self, packed: Packed, streams: Ints) -> Ints:
         """`choose` for valid, unfinished rows [B, 8]. It advances `streams` [B]."""
@@ -74,6 +75,12 @@ class PackedAgent(Agent):
     @abstractmethod
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         """The action [B] that this agent thinks best for each row."""
+
+
+def _generator(rng: object) -> np.random.Generator:
+    if not isinstance(rng, np.random.Generator):
+        raise InvalidArgumentError(f"rng must be a numpy.random.Generator, not {brief(rng)}.")
+    return rng
 
 
 @compiled

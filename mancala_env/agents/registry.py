@@ -48,8 +48,11 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
     if not isinstance(agent, str | os.PathLike):
         return _from_object(agent, game, options)
     text = os.fspath(agent)
-    target, written = split_options(text)
-    made = _from_text(target, game, written | options)
+    if isinstance(agent, str):
+        target, written = split_options(text)
+        made = _from_text(target, game, written | options)
+    else:  # A path object is a path, even to a folder called "greedy".
+        made, written = _from_path(Path(text), game, options), {}
     shown = [f"{name}={value}" for name, value in options.items() if name != "seed"]
     made.name = text + ("," if written else ":") + ",".join(shown) if shown else text
     return made
@@ -105,6 +108,10 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
             "An agent can also be a checkpoint file or run folder, but none has that path. "
             "Options go after a colon, as in alphabeta:depth=6."
         )
+    return _from_path(path, game, options)
+
+
+def _from_path(path: Path, game: Game, options: dict[str, Any]) -> PackedAgent:
     from mancala_env.agents.learned import load_agent
 
     return load_agent(path, game, **_known("learned agent", options, ["simulations", "device"]))

@@ -8,13 +8,14 @@ from pettingzoo import AECEnv
 
 from mancala_env.arrays import Floats, Mask, Packed
 from mancala_env.checks import optional_seed, unknown_name
-from mancala_env.envs.rewards import Terms, worth, worth_after_forfeit
+from mancala_env.envs.rewards import worth, worth_after_forfeit
+from mancala_env.envs.terms import Terms
 from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled
 from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, Frame, View
 from mancala_env.rules import batched, kernel, packing
 from mancala_env.rules.board import ROW
-from mancala_env.rules.game import Game, first_position, pack_position
+from mancala_env.rules.game import Game, first_position
 from mancala_env.rules.kernel import RULES_VERSION, Rules
 from mancala_env.rules.observation import encode
 from mancala_env.rules.position import Position
@@ -76,10 +77,8 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["position"]` if given. The games need no seed."""
         optional_seed(seed)
-        if (position := (options or {}).get("position")) is None:
-            self._packed = batched.round_start(self.game.rules, ROW, 1)
-        else:
-            self._packed = pack_position(self.game, position)
+        start = self._terms.start(options)
+        self._packed = batched.round_start(self.game.rules, ROW, 1) if start is None else start
         self._paid, self._over = 0.0, False
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[self._packed[0, PACKED_PLAYER]]

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed, States
 from mancala_env.checks import MAX_BATCH, optional_seed, whole_number
-from mancala_env.envs.rewards import Terms, worth, worth_after_forfeit
+from mancala_env.envs.rewards import worth, worth_after_forfeit
+from mancala_env.envs.terms import Terms
 from mancala_env.errors import InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled, inlined
 from mancala_env.rules import batched, packing

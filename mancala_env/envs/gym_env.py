@@ -12,7 +12,7 @@ from mancala_env.envs.one_seat import OneSeat, Opponents
 from mancala_env.errors import ResetNeededError
 from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, View
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, first_position, pack_position
+from mancala_env.rules.game import Game, first_position
 from mancala_env.rules.position import Position
 
 
@@ -64,8 +64,7 @@ class MancalaGymEnv(gymnasium.Env[Floats, Any]):
 
         `options["position"]` starts from there. With a random seat, you then take the mover's.
         """
-        seed, position = optional_seed(seed), (options or {}).get("position")
-        start = None if position is None else pack_position(self.game, position)
+        seed, start = optional_seed(seed), self._games.terms.start(options)
         super().reset(seed=seed)
         if seed is None and not self._games.started:
             seed = int(self.np_random.integers(2**63))

@@ -15,10 +15,10 @@ from mancala_env.agents.registry import AgentLike, make_agents
 from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed
 from mancala_env.checks import MAX_BATCH, is_integer, one_of, whole_number
 from mancala_env.envs import seat_kernel
-from mancala_env.envs.rewards import Terms
 from mancala_env.envs.seat_kernel import EITHER_SEAT, Table
-from mancala_env.errors import InvalidArgumentError, ResetNeededError
-from mancala_env.rules import packing
+from mancala_env.envs.terms import Terms
+from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
+from mancala_env.rules import batched, packing
 from mancala_env.rules.random_play import MAX_OPENING_MOVES, streams_from
 from mancala_env.rules.state import PACKED_PLAYER, PACKED_SIZE
 
@@ -133,7 +133,7 @@ class OneSeat:
     def require_started(self) -> None:
         """Raise if `reset` has never been called."""
         if not self.started:
-            raise ResetNeededError("No game has started. Call reset() first.")
+            raise ResetNeededError("No game is under way. Call reset() first.")
 
     def _reply(self, rows: Ints) -> None:
         """Let each opponent move, for all its rows at once, until the caller is to move."""
@@ -145,7 +145,16 @@ class OneSeat:
             opponents = table.opponent[rows]
             for index in np.flatnonzero(np.bincount(opponents)):
                 theirs = opponents == index
-                actions = self._agents[index].choose_packed(
-                    table.games[rows[theirs]], streams[theirs]
-                )
+                actions = self._ask(self._agents[index], table.games[rows[theirs]], streams[theirs])
                 seat_kernel.play(rules, table, rows[theirs], actions)
+
+    def _ask(self, opponent: PackedAgent, packed: Packed, streams: Ints) -> Ints:
+        """An opponent's moves. If it fails, games are stuck on its turn, so a reset is needed."""
+        was_started, self.started = self.started, False
+        actions = opponent.choose_packed(packed, streams)
+        if not batched.playable(packed, actions).all():
+            if self.terms.raises:
+                raise IllegalActionError(f"The opponent {opponent.name} made an illegal move.")
+            self.terms.warn_of_forfeit(f"The opponent {opponent.name}")
+        self.started = was_started
+        return actions

@@ -9,12 +9,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from mancala_env.arrays import Bools, Doubles, Floats, Ints, States
-from mancala_env.checks import MAX_SEED, one_of, optional_seed, whole_number
+from mancala_env.checks import MAX_SEED, one_of, optional_seed
 from mancala_env.envs.one_seat import OneSeat, Opponents
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.render.view import FRAMES_PER_SECOND, View
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, pack_position
+from mancala_env.rules.game import Game
 
 _AUTORESET = {"next_step": AutoresetMode.NEXT_STEP, "same_step": AutoresetMode.SAME_STEP}
 _RENDER_MODES = ["ansi", "rgb_array"]
@@ -74,22 +74,13 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
     def reset(
         self,
         *,
-        seed: int | Sequence[int] | None = None,
+        seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Floats, dict[str, Any]]:
         """Start every game, or those in `options["reset_mask"]`. Row `i` is seeded `seed + i`."""
-        options = options or {}
-        rows = self._rows_to_reset(options.get("reset_mask"))
-        position = options.get("position")
-        start = None if position is None else pack_position(self.game, position)
-        if isinstance(seed, Sequence):
-            if len(seed) != self.num_envs:
-                raise InvalidArgumentError(f"Give one seed or {self.num_envs}, not {len(seed)}.")
-            self._games.seed([whole_number("seed", seed[row], 0, MAX_SEED) for row in rows], rows)
-        elif seed is not None or not self._games.started:
-            super().reset(seed=optional_seed(seed))
-            first = int(self.np_random.integers(2**63) if seed is None else seed)
-            self._games.seed([(first + row) & MAX_SEED for row in rows.tolist()], rows)
+        start = self._games.terms.start(options)
+        rows = self._rows_to_reset((options or {}).get("reset_mask"))
+        self._seed_rows(seed, rows)
         self._games.restart(rows, start)
         return self._look(np.zeros(self.num_envs, np.bool_))
 
@@ -115,6 +106,22 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
     def render(self) -> tuple[Any, ...]:
         """One frame for each game."""
         return tuple(map(self._view.render, self.game.to_positions(self.states)))
+
+    def _seed_rows(self, seed: int | Sequence[int | None] | None, rows: Ints) -> None:
+        listed = {}
+        if isinstance(seed, Sequence):
+            if len(seed) != self.num_envs:
+                raise InvalidArgumentError(f"Give one seed or {self.num_envs}, not {len(seed)}.")
+            listed = {
+                row: s for row in rows.tolist() if (s := optional_seed(seed[row])) is not None
+            }
+            seed = None
+        if seed is not None or not self._games.started:
+            super().reset(seed=optional_seed(seed))
+            first = int(self.np_random.integers(2**63) if seed is None else seed)
+            self._games.seed([(first + row) & MAX_SEED for row in rows.tolist()], rows)
+        if listed:
+            self._games.seed(list(listed.values()), np.array(list(listed)))
 
     def _rows_to_reset(self, reset_mask: object) -> Ints:
         if reset_mask is None:

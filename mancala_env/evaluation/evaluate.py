@@ -202,6 +202,9 @@ def evaluate(
     game = as_game(game)
     player, opponents = make_agent(agent, game), make_agents(against, game)
     suite = load_suite(game, split) if exact else None
+    arena.pairs_in(games)
+    # Before the games, since it refuses a policy that samples.
+    best_reply = exploitability(player, game) if exploit else None
     pairings = [(player, opponent) for opponent in opponents]
     matches = play_matches(game, pairings, games, seed, records, progress=progress)
     return Evaluation(
@@ -210,7 +213,7 @@ def evaluate(
         int(seed),
         [MatchResult.of(match) for match in matches],
         None if suite is None else measure(player, suite, np.random.default_rng(seed)),
-        exploitability(player, game) if exploit else None,
+        best_reply,
     )
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, Self
 
-from mancala_env.checks import brief, is_integer, unknown_name
+from mancala_env.checks import brief, is_integer, unknown_name, whole_number
 from mancala_env.errors import InvalidPositionError
 from mancala_env.rules.board import COUNTERS, HOLES, Board
 from mancala_env.rules.state import STALL, State, hole_of, holes_owned
@@ -63,6 +63,7 @@ class Position:
 
     def holes_of(self, player: int) -> tuple[int, ...]:
         """The holes that `player` owns, in sowing order: their action `a` lifts the `a`-th."""
+        player = whole_number("player", player, 0, 1)
         state = State(Board(0, 0), 0, 0, player, 0, self.owned, 1)
         return tuple(hole_of(state, action) for action in range(holes_owned(state, player)))
 
@@ -74,6 +75,8 @@ class Position:
     def from_row(cls, row: Iterable[int]) -> Self:
         """The inverse of `to_row`. `quiet`, `owned` and `round` may be left off the end."""
         numbers = tuple(row)
+        if not HOLES + 3 <= len(numbers) <= STATE_SIZE:
+            raise InvalidPositionError(f"A row has 15 to {STATE_SIZE} numbers, not {len(numbers)}.")
         return cls(numbers[:HOLES], numbers[HOLES : HOLES + 2], *numbers[HOLES + 2 :])
 
     def to_text(self) -> str:

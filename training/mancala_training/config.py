@@ -17,10 +17,11 @@ from mancala_env.files import PathLike, read_text, shipped_folder
 from mancala_env.rules.game import GAMES, Game
 
 CONFIG_FORMAT = 1
-CONFIG_FILE = "config.toml"
+CONFIG_FILE, STATE_FILE = "config.toml", "state.safetensors"
 MAX_CONFIG_BYTES = 1 << 20
 
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
+_HEADING = "# A resolved config of mancala-env.\n"
 _BUDGETS = ("minutes", "steps")
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -156,7 +157,7 @@ class Config(_Section):
 
     def to_toml(self) -> str:
         """`to_dict` as a file that `load_config` reads."""
-        return tomli_w.dumps(self.to_dict())
+        return _HEADING + tomli_w.dumps(self.to_dict())
 
 
 ConfigLike = Config | Mapping[str, Any] | PathLike
@@ -185,13 +186,20 @@ def load_config(
             f"{unknown_name('game', str(source), GAMES)} Or name a TOML file."
         )
     stored = _read_toml(path)
-    if path.name == CONFIG_FILE and changes.get("resume"):
+    if path.name == CONFIG_FILE and changes.get("resume") and is_run_config(path):
         stored.setdefault("out", str(path.parent))
     try:
         config = Config(**_merged({}, stored))
     except MancalaError as error:
         raise FileError(f"Cannot use the config {path}. {error}") from None
     return config.updated(changes)
+
+
+def is_run_config(path: Path) -> bool:
+    """Whether a run wrote the config at `path`, rather than a person who chose the same name."""
+    return path.with_name(STATE_FILE).exists() or read_text(
+        path, "config", MAX_CONFIG_BYTES
+    ).startswith(_HEADING)
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

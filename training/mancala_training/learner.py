@@ -86,6 +86,9 @@ class Learner:
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         """The inverse of `state`."""
+        shapes = {name: state[name].shape for name in state.keys() - {"step"}}
+        if shapes != dict.fromkeys(("weights", "exp_avg", "exp_avg_sq"), self._weights.shape):
+            raise TrainingError("The saved weights do not fit the network. Start a new run.")
         self._weights.copy_(state["weights"])
         self._working.copy_(self._weights)
         moments = {name: tensor for name, tensor in state.items() if name != "weights"}

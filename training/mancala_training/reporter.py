@@ -41,7 +41,9 @@ class Reporter:
         self.wants_to_stop = False
         self.charts = Charts(folder.path, resumed.totals.env_steps if resumed else 0)
         self._task = bar.add_task("Compiling (about a minute, the first time)", total=None)
-        self.say(f"{'Resuming' if resumed else 'Training'} {config.rules().title} in {folder.path}")
+        budget = f"{config.steps:,} moves" if config.steps else f"{config.minutes:g} minutes"
+        verb = "Resuming" if resumed else "Training"
+        self.say(f"{verb} {config.rules().title} in {folder.path}, for {budget} in all")
         if self.charts.missing:
             self.say(self.charts.missing)
 
@@ -55,7 +57,9 @@ class Reporter:
             self._task, total=1000, completed=int(1000 * trainer.progress), description="Self-play"
         )
         if self._resumed:
-            self._folder.publish(self._resumed, self._checkpoint(trainer), self._config.report.keep)
+            self._folder.publish(
+                self._resumed, _checkpoint(trainer, self._resumed.config), self._config.report.keep
+            )
             self.charts.draw(self.metrics)
             self._resumed = None
 
@@ -65,7 +69,7 @@ class Reporter:
 
     def report(self, trainer: Trainer, snapshot: Snapshot, *, last: bool) -> None:
         """Measure the network, save the run, and tell the user and the callback."""
-        checkpoint = self._checkpoint(trainer)
+        checkpoint = _checkpoint(trainer, self._config)
         row = monitor.measure(checkpoint, trainer.totals, self.metrics, self._config.report.games)
         self.metrics.append(row | trainer.take_losses())
         snapshot.metrics = self.metrics
@@ -79,16 +83,16 @@ class Reporter:
         if self._callback is not None and self._callback(dict(self.metrics[-1])) is False:
             self.wants_to_stop = True
 
-    def _checkpoint(self, trainer: Trainer) -> Checkpoint:
-        config = self._config
-        return Checkpoint(
-            config.rules(),
-            trainer.learner.export(),
-            config.self_play.stall_chance,
-            config.to_dict(),
-            config.seed,
-            dataclasses.asdict(trainer.totals),
-        )
+
+def _checkpoint(trainer: Trainer, config: Config) -> Checkpoint:
+    return Checkpoint(
+        config.rules(),
+        trainer.learner.export(),
+        config.self_play.stall_chance,
+        config.to_dict(),
+        config.seed,
+        dataclasses.asdict(trainer.totals),
+    )
 
 
 @contextlib.contextmanager

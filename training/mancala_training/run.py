@@ -1,6 +1,7 @@
 """A training run from start to finish."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from mancala_env.agents.devices import pick_device
 from mancala_env.agents.network import Network
 from mancala_env.agents.registry import checkpoint_path
 from mancala_env.errors import TrainingError
-from mancala_training.config import CONFIG_FILE, Config, ConfigLike, load_config
+from mancala_training.config import Config, ConfigLike, load_config
 from mancala_training.monitor import Metrics
 from mancala_training.ranks import Ranks, start_ranks, torchrun_rank
 from mancala_training.reporter import Callback, Reporter, reporting
@@ -112,25 +113,31 @@ def _learn(orders: _Orders, ranks: Ranks, signals: list[int], reporter: Reporter
 
 def _orders(config: Config, network: Network | None, folder: RunFolder) -> _Orders:
     """The resolved config, the first network and the state to resume, with the config recorded."""
-    stored = folder.stored_config()
+    recorded, resumed = folder.stored_config(), folder.load_state()
+    # The state's own config decides, since people may have edited the file.
+    stored = resumed.config if resumed else recorded
     if stored and (changes := differences(config, stored)):
         raise TrainingError(
-            f"The run in {folder.path} has another config: {'; '.join(changes)}. "
-            f"To go on with it, use: mancala train {folder.path / CONFIG_FILE} --resume"
+            f"The run in {folder.path} has another config: {'; '.join(changes)}. Change that back "
+            f"to resume it, as in: mancala train {folder.path} --resume"
         )
-    resumed = folder.load_state(config)
-    if stored and resumed:
-        config = config.updated({"init": stored.init, "network": stored.network})
+    if recorded and _keeps_its_budget(config, recorded):
+        config = config.updated({"minutes": recorded.minutes, "steps": recorded.steps})
+    if resumed:
+        config = config.updated({"init": resumed.config.init, "network": resumed.config.network})
         network = _first_network(config.updated({"init": None}))
     elif network is None:
         network = _first_network(config)
     config = config.updated({"network": network.shape})
-    if resumed and resumed.learner["weights"].numel() != sum(
-        p.numel() for p in network.parameters()
-    ):
-        raise TrainingError(f"The saved weights in {folder.path} do not fit its {CONFIG_FILE}.")
-    folder.write_config(config)
+    if not resumed or resumed.totals.share_of_budget(config) < 1:
+        folder.write_config(config)
     return config, network, resumed
+
+
+def _keeps_its_budget(config: Config, recorded: Config) -> bool:
+    """Whether `config` has only the default budget, which must not cut a longer run short."""
+    default = Config(game=config.game).minutes
+    return config.minutes == default and (recorded.minutes or math.inf) > (default or 0)
 
 
 def _first_network(config: Config) -> Network:

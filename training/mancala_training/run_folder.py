@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,13 +13,20 @@ import filelock
 from mancala_env.agents.checkpoint import LATEST, Checkpoint
 from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, prepare_folder, write_atomically
-from mancala_training.config import CONFIG_FILE, Config, flattened, load_config
+from mancala_training.config import (
+    CONFIG_FILE,
+    STATE_FILE,
+    Config,
+    flattened,
+    is_run_config,
+    load_config,
+)
 from mancala_training.snapshot import Snapshot, load_snapshot
 
 RUNS = Path("runs")
 CURVE_FILE = "curve.png"
 
-_STATE, _METRICS, _CHECKPOINTS, _LOCK = "state.safetensors", "metrics.jsonl", "checkpoints", ".lock"
+_METRICS, _CHECKPOINTS, _LOCK = "metrics.jsonl", "checkpoints", ".lock"
 # These may differ when a run is resumed. Any other change would make it another experiment.
 _MAY_CHANGE = (
     "minutes",
@@ -47,20 +55,20 @@ class RunFolder:
         """Record the resolved config."""
         write_atomically(self.path / CONFIG_FILE, config.to_toml())
 
-    def load_state(self, config: Config) -> Snapshot | None:
+    def load_state(self) -> Snapshot | None:
         """The state to go on from, or None if nothing was saved."""
-        if (self.path / _STATE).exists():
-            return load_snapshot(self.path / _STATE, config.rules())
+        if (self.path / STATE_FILE).exists():
+            return load_snapshot(self.path / STATE_FILE)
         if (self.path / LATEST).exists():
             raise TrainingError(
-                f"{self.path} has a checkpoint but no {_STATE}, so it cannot be resumed. "
+                f"{self.path} has a checkpoint but no {STATE_FILE}, so it cannot be resumed. "
                 f"Start a new run from it with --init {self.path}."
             )
         return None
 
     def save(self, snapshot: Snapshot, checkpoint: Checkpoint, keep: int) -> None:
         """Write the state, then all that follows from it."""
-        snapshot.save(self.path / _STATE)
+        snapshot.save(self.path / STATE_FILE)
         self.publish(snapshot, checkpoint, keep)
 
     def publish(self, snapshot: Snapshot, checkpoint: Checkpoint, keep: int) -> None:
@@ -77,7 +85,7 @@ class RunFolder:
 @contextlib.contextmanager
 def open_run_folder(config: Config) -> Iterator[RunFolder]:
     """Lock the folder for `config`. It must be empty or new, unless the run is being resumed."""
-    path = prepare_folder(Path(config.out).expanduser() if config.out else _default_path(config))
+    path = prepare_folder(os.path.expanduser(config.out) if config.out else _default_path(config))
     _check_usable(path, config.resume)
     lock = filelock.FileLock(path / _LOCK)
     try:
@@ -111,11 +119,12 @@ def differences(config: Config, stored: Config) -> list[str]:
 
 def _check_usable(path: Path, resume: bool) -> None:
     names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
-    if CONFIG_FILE in names and not resume:
+    is_run = CONFIG_FILE in names and is_run_config(path / CONFIG_FILE)
+    if is_run and not resume:
         raise TrainingError(
             f"{path} already holds a run. Add --resume to go on with it, or choose another --out."
         )
-    if CONFIG_FILE not in names and names & {_STATE, _METRICS, _CHECKPOINTS, LATEST, CURVE_FILE}:
+    if not is_run and names & {CONFIG_FILE, STATE_FILE, _METRICS, _CHECKPOINTS, LATEST, CURVE_FILE}:
         raise TrainingError(f"{path} holds files that a run would overwrite. Choose another --out.")
 
 

@@ -11,7 +11,8 @@ from mancala_env.agents.checkpoint import json_field, read_tensors, write_tensor
 from mancala_env.arrays import Packed
 from mancala_env.errors import FileError, MancalaError
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game
+from mancala_env.rules.board import COUNTERS
+from mancala_training.config import Config
 from mancala_training.targets import Samples
 
 SNAPSHOT_FORMAT = 1
@@ -33,6 +34,12 @@ class Totals:
     updates: int = 0
     seconds: float = 0.0
 
+    def share_of_budget(self, config: Config) -> float:
+        """How much of the budget of `config` this is."""
+        if config.steps is not None:
+            return self.env_steps / config.steps
+        return self.seconds / (60 * (config.minutes or 0))
+
 
 @dataclasses.dataclass
 class Shard:
@@ -47,6 +54,7 @@ class Shard:
 class Snapshot:
     """A run between two iterations. `updates_owed` is the fraction of an update carried over."""
 
+    config: Config
     learner: dict[str, torch.Tensor]
     totals: Totals
     updates_owed: float
@@ -79,6 +87,7 @@ class Snapshot:
             tensors |= {f"rank{rank}.{name}": torch.from_numpy(a) for name, a in arrays.items()}
         fields = {
             "format_version": SNAPSHOT_FORMAT,
+            "config": self.config.to_dict(),
             "totals": dataclasses.asdict(self.totals),
             "updates_owed": self.updates_owed,
             "metrics": self.metrics,
@@ -87,19 +96,28 @@ class Snapshot:
         write_tensors(path, _KIND, tensors, fields)
 
 
-def load_snapshot(path: Path, game: Game) -> Snapshot:
-    """Read a file that `Snapshot.save` wrote for `game`."""
+def load_snapshot(path: Path) -> Snapshot:
+    """Read a file that `Snapshot.save` wrote."""
     tensors, metadata = read_tensors(path, _KIND, SNAPSHOT_FORMAT, _MAX_BYTES)
     try:
-        shards = []
+        config = Config(**json_field(metadata, "config", dict))
+        game, shards = config.rules(), []
         for rank, rng in enumerate(json_field(metadata, "rngs", list)):
             games, states, chances, policy = (
                 tensors[f"rank{rank}.{name}"].numpy()
                 for name in ("games", "states", "chances", "policy")
             )
+            expected = (
+                config.self_play.games,
+                (len(states), COUNTERS),
+                (len(states), game.num_actions),
+            )
+            if (len(games), chances.shape, policy.shape) != expected:
+                raise FileError("its arrays do not fit its config")
             buffer = Samples(packing.pack(game.rules, states), chances, policy)
             shards.append(Shard(buffer, packing.pack(game.rules, games), rng))
         return Snapshot(
+            config,
             {n.removeprefix(_LEARNER): t for n, t in tensors.items() if n.startswith(_LEARNER)},
             Totals(**json_field(metadata, "totals", dict)),
             json_field(metadata, "updates_owed", int | float),

@@ -41,9 +41,7 @@ class Trainer:
     @property
     def progress(self) -> float:
         """The share of the budget that is spent."""
-        if self._config.steps is not None:
-            return self.totals.env_steps / self._config.steps
-        return self.totals.seconds / (60 * (self._config.minutes or 0))
+        return self.totals.share_of_budget(self._config)
 
     def iterate(self, wants_to_stop: bool) -> bool:
         """Play and learn once. Returns whether any rank wants to stop."""
@@ -92,7 +90,12 @@ class Trainer:
             self._buffer.contents(), self._self_play.games, dict(self._rng.bit_generator.state)
         )
         return Snapshot(
-            self.learner.state(), self.totals, self._updates_owed, [], self._ranks.gather(shard)
+            self._config,
+            self.learner.state(),
+            self.totals,
+            self._updates_owed,
+            [],
+            self._ranks.gather(shard),
         )
 
     def _restore(self, snapshot: Snapshot) -> None:
