@@ -29,7 +29,8 @@ def train(network, steps, seed):
         return_log_prob=True,
     )
     critic = TensorDictModule(lambda o: network(o)[1][..., None], [OBSERVATION], ["state_value"])
-    ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.01, normalize_advantage=True, functional=False)
+    # Every game starts alike, so without a large entropy bonus self-play settles into a few lines.
+    ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.1, normalize_advantage=True, functional=False)
     optimiser = torch.optim.Adam(network.parameters(), 2e-3)
     act = TensorDictModule(lambda players: {"players": actor(players)}, ["players"], ["players"])
 

@@ -8,12 +8,18 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+import torch
 
+import mancala_env as me
 from mancala_training import load_config, train
+from mancala_training.learner import Learner
+from mancala_training.ranks import Ranks
 from mancala_training.snapshot import load_snapshot
 from support import TINY_RUN
 
@@ -115,6 +121,32 @@ def test_torchrun_and_workers_train_alike_and_resume_exactly(tmp_path):
     assert (ours.shards[0].games != ours.shards[1].games).any()
     last = json.loads((tmp_path / "torchrun/metrics.jsonl").read_text().splitlines()[-1])
     assert (last["env_steps"], last["iterations"]) == (320, 10)
+
+
+def test_gradients_are_averaged_as_if_the_ranks_were_one_batch(tiny_run):
+    """Two learners in threads, joined by a stand-in for the network between ranks."""
+    barrier, posted = threading.Barrier(2, timeout=60), {}
+
+    class Threads(Ranks):
+        def add_up(self, tensor):
+            posted[self.rank] = tensor.clone()
+            barrier.wait()
+            tensor.copy_(posted[0] + posted[1])
+            barrier.wait()
+            return tensor
+
+    def gradient(ranks, rows):
+        config, network = tiny_run.config, me.make_agent(tiny_run, "french_wari").network
+        learner = Learner(config.rules(), network, config.learner, ranks, "cpu", torch.float32)
+        learner.update(saved(tiny_run.folder).shards[0].buffer.rows(rows), 0, 0)
+        return learner.state()["exp_avg"]
+
+    with ThreadPoolExecutor(2) as pool:
+        halves = list(
+            pool.map(gradient, [Threads(0, 2), Threads(1, 2)], [slice(50), slice(50, 100)])
+        )
+    assert halves[0].equal(halves[1])
+    torch.testing.assert_close(halves[0], gradient(Ranks(), slice(100)), atol=1e-6, rtol=1e-4)
 
 
 def test_a_run_of_one_rank_goes_on_with_two(tmp_path):

@@ -19,6 +19,8 @@ from mancala_training.ranks import Ranks
 from mancala_training.targets import Samples
 
 _WARM_UP_UPDATES = 30
+# Two losses and a count travel with the gradient: all ranks see a NaN together, in one exchange.
+_PASSENGERS = 3
 
 
 class Learner:
@@ -43,8 +45,8 @@ class Learner:
         self.network = copy.deepcopy(network).to(device, dtype)
         self._parameters = list(self.network.parameters())
         vector_to_parameters(self._working, self._parameters)  # They are now views of it.
-        self._shared = self._weights.new_zeros(len(self._weights) + 2)
-        self._weights.grad = self._shared[:-2]
+        self._shared = self._weights.new_zeros(len(self._weights) + _PASSENGERS)
+        self._weights.grad = self._shared[:-_PASSENGERS]
         self._optimiser = torch.optim.AdamW(
             [self._weights], betas=(0.9, 0.99), weight_decay=config.weight_decay, fused=True
         )
@@ -54,14 +56,18 @@ class Learner:
         inputs, played = network_input(self.network, self._game, batch.states)
         losses = self._losses(inputs, batch)
         loss = losses[0] + self._config.policy_weight * losses[1]
-        # The losses travel with the gradient, so that all ranks see a NaN together.
-        parts = [*torch.autograd.grad(loss, self._parameters), losses.detach()]
+        parts = [
+            *torch.autograd.grad(loss, self._parameters),
+            losses.detach(),
+            torch.tensor(played),
+        ]
         for slot, part in zip(
             self._shared.split_with_sizes([p.numel() for p in parts]), parts, strict=True
         ):
             slot.copy_(part.flatten())
         self._ranks.average(self._shared)
-        losses = self._shared[-2:].to("cpu", copy=True)
+        passengers = self._shared[-_PASSENGERS:].to("cpu", copy=True)
+        losses, played = passengers[:2], round(float(passengers[2]) * self._ranks.size)
         if not losses.isfinite().all():
             raise _diverged("The loss")
         warm_up = min(1, (updates_done + 1) / _WARM_UP_UPDATES)

@@ -43,8 +43,7 @@ class Ranks:
 
     def average(self, tensor: torch.Tensor) -> None:
         """Replace `tensor` with its mean over all ranks."""
-        if self.size > 1:
-            self.add_up(tensor).div_(self.size)
+        self.add_up(tensor).div_(self.size)
 
     def gather(self, item: Item) -> list[Item]:
         """Every rank's `item` on rank 0, and an empty list elsewhere."""

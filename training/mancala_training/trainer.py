@@ -33,7 +33,7 @@ class Trainer:
         self._rng = np.random.default_rng([config.seed, ranks.rank, self.totals.iterations])
         self._self_play = SelfPlay(game, config.self_play, self._rng)
         self._buffer = ReplayBuffer(config.learner.buffer_size, game.num_actions)
-        self._updates_owed = 0.0
+        self._updates_owed = self._learning_seconds = 0.0
         self._losses, self._losses_counted = torch.zeros(2), 0
         if resumed:
             self._restore(resumed)
@@ -46,16 +46,27 @@ class Trainer:
     def iterate(self, wants_to_stop: bool) -> bool:
         """Play and learn once. Returns whether any rank wants to stop."""
         started, progress = time.perf_counter(), self.progress
-        totals, learning = self.totals, self._config.learner
+        totals, learning, size = self.totals, self._config.learner, self._ranks.size
 
         samples, cost = self._self_play.step(self.learner.network)
         self._buffer.add(samples)
-        new_samples, evals = self._sum(len(samples.states), cost.network_evals)
 
-        self._updates_owed += (
-            new_samples * learning.reuse / (learning.batch_size * self._ranks.size)
+        # Ranks wait for each other at every exchange, so there is one. It makes rank 0's clock
+        # everyone's, so that all stop and save at the same iteration.
+        played_at = time.perf_counter()
+        seconds = (played_at - started + self._learning_seconds) * (self._ranks.rank == 0)
+        mine = torch.tensor(
+            [len(samples.states), *cost, seconds, wants_to_stop], dtype=torch.float64
         )
-        simulator_calls = cost.simulator_calls
+        new_samples, evals, calls, seconds, stops = self._ranks.add_up(mine).tolist()
+        totals.iterations += 1
+        totals.env_steps += self._config.self_play.games * size
+        totals.samples += int(new_samples)
+        totals.network_evals += int(evals)
+        totals.simulator_calls += int(calls)
+        totals.seconds += seconds
+
+        self._updates_owed += new_samples * learning.reuse / (learning.batch_size * size)
         while self._updates_owed > 0:
             batch = self._buffer.sample(learning.batch_size, self._rng)
             losses, played = self.learner.update(batch, totals.updates, progress)
@@ -63,18 +74,9 @@ class Trainer:
             self._losses_counted += 1
             self._updates_owed -= 1
             totals.updates += 1
-            simulator_calls += played
-
-        # Rank 0's clock is everyone's, so that all ranks stop and save at the same iteration.
-        seconds = (time.perf_counter() - started) * (self._ranks.rank == 0)
-        seconds, calls, stops = self._sum(seconds, simulator_calls, wants_to_stop)
-        totals.iterations += 1
-        totals.env_steps += self._config.self_play.games * self._ranks.size
-        totals.samples += int(new_samples)
-        totals.network_evals += int(evals)
-        totals.simulator_calls += int(calls)
-        totals.seconds += seconds
-        return stops > 0
+            totals.simulator_calls += played
+        self._learning_seconds = time.perf_counter() - played_at
+        return bool(stops)
 
     def take_losses(self) -> dict[str, float]:
         """The mean losses since the last call; none if there was no update."""
@@ -107,6 +109,3 @@ class Trainer:
             self._self_play.games = shard.games
         if shard.rng is not None:
             self._rng.bit_generator.state = shard.rng
-
-    def _sum(self, *numbers: float) -> list[float]:
-        return self._ranks.add_up(torch.tensor(numbers, dtype=torch.float64)).tolist()
