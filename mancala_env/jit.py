@@ -24,8 +24,11 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """`compiled`, for functions that should melt into their callers. They cannot allocate."""
-    # Without Numba's runtime, passing an array costs no atomic reference count.
+    """`compiled`, for functions that should melt into their callers.
+
+    They do without Numba's reference counts, which makes passing arrays free. So they cannot
+    allocate an array and must never return one: its caller would free it twice.
+    """
     return _compile(function, forceinline=True, _nrt=False)
 
 

@@ -61,6 +61,7 @@ class OneSeat:
             paid=np.zeros(size),
             streams=np.zeros(size, np.int64),
         )
+        self._shared = (tuple(self.game.rules), tuple(self.table))
         self.started = False
         self._agents: list[PackedAgent] = []
         self.set_opponent(opponent)
@@ -91,7 +92,7 @@ class OneSeat:
             seat = self._seat
             if start is not None and seat == EITHER_SEAT:
                 seat = int(start[0, PACKED_PLAYER])
-            seat_kernel.deal(self.game.rules, table, rows, seat, self._pool, self._opening_moves)
+            seat_kernel.deal(self._shared, rows, seat, self._pool, self._opening_moves)
             if start is not None:
                 table.games[rows] = start
             self._reply(rows)
@@ -109,14 +110,14 @@ class OneSeat:
 
         Returns the rewards [B], and which rows [B] the caller has just forfeited.
         """
-        table, rules = self.table, self.game.rules
+        table = self.table
         was_over = table.over.copy()
         if self.terms.raises:
             packing.check_legal(table.games, actions, exempt=was_over)
-        seat_kernel.play(rules, table, self.rows, actions)
+        seat_kernel.play(self._shared, self.rows, actions)
         self._reply(self.rows)
         rewards = np.empty(self.size)
-        seat_kernel.pay(rules, self.terms.dense, table, rewards)
+        seat_kernel.pay(self._shared, self.terms.dense, rewards)
         forfeited = (table.offender == table.seat) & ~was_over
         if forfeited.any():
             self.terms.warn_of_forfeit()
@@ -127,7 +128,7 @@ class OneSeat:
         self.require_started()
         observation = np.empty((self.size, self.game.observation_size), np.float32)
         mask = np.empty((self.size, self.game.num_actions), np.int8)
-        seat_kernel.observe(self.game.rules, self.table, observation, mask)
+        seat_kernel.observe(self._shared, observation, mask)
         return observation, mask
 
     def require_started(self) -> None:
@@ -137,16 +138,16 @@ class OneSeat:
 
     def _reply(self, rows: Ints) -> None:
         """Let each opponent move, for all its rows at once, until the caller is to move."""
-        table, rules = self.table, self.game.rules
+        table = self.table
         while True:
-            rows, streams = seat_kernel.awaiting_opponent(rules, table, rows, self._at_random)
+            rows, streams = seat_kernel.awaiting_opponent(self._shared, rows, self._at_random)
             if not len(rows):
                 return
             opponents = table.opponent[rows]
             for index in np.flatnonzero(np.bincount(opponents)):
                 theirs = opponents == index
                 actions = self._ask(self._agents[index], table.games[rows[theirs]], streams[theirs])
-                seat_kernel.play(rules, table, rows[theirs], actions)
+                seat_kernel.play(self._shared, rows[theirs], actions)
 
     def _ask(self, opponent: PackedAgent, packed: Packed, streams: Ints) -> Ints:
         """An opponent's moves. If it fails, games are stuck on its turn, so a reset is needed."""

@@ -1,6 +1,6 @@
 """The compiled half of `one_seat`: B games in which the caller holds one seat."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,9 +39,19 @@ class Table(NamedTuple):
     streams: Ints
 
 
+Shared = tuple[tuple[int, ...], tuple[Any, ...]]
+"""The fields of `Rules` and of `Table`. Numba takes plain tuples microseconds sooner."""
+
+
 @compiled
-def deal(rules: Rules, table: Table, rows: Ints, seat: int, pool: Ints, opening_moves: int) -> None:
+def _named(shared: Shared) -> tuple[Rules, Table]:
+    return Rules(*shared[0]), Table(*shared[1])
+
+
+@compiled
+def deal(shared: Shared, rows: Ints, seat: int, pool: Ints, opening_moves: int) -> None:
     """Start new games in `rows`, each against one of the opponents in `pool`."""
+    rules, table = _named(shared)
     for row in rows:
         table.seat[row] = draw(table.streams, row, 2) if seat == EITHER_SEAT else seat
         table.opponent[row] = pool[draw(table.streams, row, len(pool))]
@@ -50,8 +60,9 @@ def deal(rules: Rules, table: Table, rows: Ints, seat: int, pool: Ints, opening_
 
 
 @compiled
-def play(rules: Rules, table: Table, rows: Ints, actions: Ints) -> None:
+def play(shared: Shared, rows: Ints, actions: Ints) -> None:
     """Make a move in each of `rows` that is not over. An illegal one forfeits."""
+    rules, table = _named(shared)
     playing, moves, used = np.empty_like(rows), np.empty_like(rows), 0
     for at in range(len(rows)):
         row, action = np.uint64(rows[at]), actions[at]
@@ -68,13 +79,12 @@ def play(rules: Rules, table: Table, rows: Ints, actions: Ints) -> None:
 
 
 @compiled
-def awaiting_opponent(
-    rules: Rules, table: Table, rows: Ints, plays_at_random: Bools
-) -> tuple[Ints, Ints]:
+def awaiting_opponent(shared: Shared, rows: Ints, plays_at_random: Bools) -> tuple[Ints, Ints]:
     """Those of `rows` in which the opponent must move, and a random stream for each such move.
 
     Opponents that play at random are not waited for: their moves are made here.
     """
+    _, table = _named(shared)
     waiting, streams, used = np.empty_like(rows), np.empty_like(rows), 0
     rows, actions = rows.copy(), np.empty_like(rows)
     while len(rows):
@@ -92,13 +102,14 @@ def awaiting_opponent(
             else:
                 used += 1
         rows = rows[:moved]
-        play(rules, table, rows, actions[:moved])
+        play(shared, rows, actions[:moved])
     return waiting[:used], streams[:used]
 
 
 @compiled
-def pay(rules: Rules, dense: bool, table: Table, rewards: Doubles) -> None:
+def pay(shared: Shared, dense: bool, rewards: Doubles) -> None:
     """Write to `rewards` [B] what the caller has earned since the last payment."""
+    rules, table = _named(shared)
     for row in range(len(rewards)):
         if not (dense or table.over[row]):
             rewards[row] = 0
@@ -112,8 +123,9 @@ def pay(rules: Rules, dense: bool, table: Table, rewards: Doubles) -> None:
 
 
 @compiled
-def observe(rules: Rules, table: Table, observation: Floats, mask: Mask) -> None:
+def observe(shared: Shared, observation: Floats, mask: Mask) -> None:
     """Fill `observation` [B, F] and `mask` [B, A] from the caller's seats."""
+    rules, table = _named(shared)
     encode(rules, table.games, table.seat, observation, mask)
     for row in range(len(mask)):
         if table.offender[row] != NOBODY:
