@@ -1,6 +1,6 @@
 """What a short run on one core learns, at one ply, over several seeds.
 
-    ./run python benchmarks/short_runs.py GAME [--minutes 3] [--seeds 3] [KEY=VALUE ...]
+    ./run python benchmarks/short_runs.py GAME [--minutes 3 | --steps N] [--seeds 3] [KEY=VALUE ...]
 
 Each KEY=VALUE is tried by itself, beside the default config.
 """
@@ -23,9 +23,9 @@ def from_the_start(game, agent, opponent):
     return scores(game, agent, me.make_agent(opponent, game, seed=0), states, seats).mean()
 
 
-def one_run(name, change, minutes, seed):
+def one_run(name, change, budget, seed):
     with tempfile.TemporaryDirectory() as folder:
-        config = load_config(name, settings(change.split()), minutes=minutes, seed=seed, out=folder)
+        config = load_config(name, settings(change.split()), seed=seed, out=folder, **budget)
         result, game = train(config), config.rules()
         agent = me.make_agent(result, game, simulations=0)
     return (
@@ -40,10 +40,13 @@ def main(
     game: str,
     changes: Annotated[list[str] | None, typer.Argument()] = None,
     minutes: float = 3,
+    steps: int | None = None,
     seeds: int = 3,
 ):
+    budget = {"steps": steps} if steps else {"minutes": minutes}
+
     def row(change):
-        runs = np.array([one_run(game, change, minutes, seed) for seed in range(seeds)])
+        runs = np.array([one_run(game, change, budget, seed) for seed in range(seeds)])
         return change or "default", *(
             " ".join(f"{100 * x:.1f}" for x in column) for column in runs.T
         )
