@@ -87,7 +87,9 @@ def train(
     tables.say(f"Checkpoint: {result.checkpoint}\n")
     against = ["random", "greedy", "alphabeta:depth=6"]
     game, games = result.config.rules(), result.config.report.games
-    tables.show_evaluation(me.evaluate(result, game, against, games))
+    # One ply keeps this short: a match can run to thousands of moves.
+    agent = me.make_agent(result, game, simulations=0)
+    tables.show_evaluation(me.evaluate(agent, game, against, games))
 
 
 @app.command()
