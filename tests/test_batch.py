@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mancala_env as me
-from support import legal_samples, seeds, variants
+from mancala_env.rules.columns import BLOCK
+from support import VARIANTS, legal_samples, seeds, variants
 
 
 @given(variants, seeds, st.sampled_from(["outcome", "dense"]))
@@ -34,6 +35,23 @@ def test_rows_equal_single_environments_across_restarts(game, seed, reward):
             assert f"player_{step.player[row]}" == env.agent_selection
             assert (step.observation[row] == seen["observation"]).all()
             assert (step.action_mask[row] == seen["action_mask"]).all()
+
+
+@pytest.mark.parametrize("game", VARIANTS, ids=repr)
+def test_a_large_batch_equals_its_rows_played_one_by_one(game):
+    """Only large batches reach the vector instructions and the edges of blocks."""
+    size, rng = 2 * BLOCK + 5, np.random.default_rng(0)
+    batch = me.make_batch(game, size, seed=0, opening_moves=12)
+    step, env = batch.reset(), me.make(game)
+    for _ in range(3):
+        actions, before = legal_samples(step.action_mask, rng), game.to_positions(batch.states)
+        step = batch.step(actions)
+        traced = [game.trace(*move).after for move in zip(before, actions, strict=True)]
+        assert game.to_positions(step.final_states) == traced
+    for row, position in enumerate(game.to_positions(batch.states)):
+        env.reset(options={"position": position})
+        assert (step.observation[row] == env.last()[0]["observation"]).all()
+        assert (step.action_mask[row] == env.last()[0]["action_mask"]).all()
 
 
 def run(game, size, steps=40, **settings):

@@ -15,13 +15,13 @@ from mancala_env.envs.rewards import worth, worth_after_forfeit
 from mancala_env.envs.terms import Terms
 from mancala_env.errors import InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules import batched, packing
-from mancala_env.rules.batched import BLOCK
+from mancala_env.rules import batched, lockstep, packing
+from mancala_env.rules.columns import BLOCK, Columns, get, put, to_columns, to_rows
 from mancala_env.rules.game import Game, observe_packed
 from mancala_env.rules.kernel import Rules
-from mancala_env.rules.observation import encode
+from mancala_env.rules.observation import encode_columns
 from mancala_env.rules.random_play import MAX_OPENING_MOVES, new_streams, random_opening
-from mancala_env.rules.state import PACKED_PLAYER, is_legal, is_over, load, store
+from mancala_env.rules.state import PACKED_PLAYER, is_legal, is_over, store
 
 MAX_THREADS = 256
 
@@ -195,34 +195,31 @@ def _step(
     rules, forfeits = Rules(game, max_rounds, last_opening), 0
     for first in range(start, end, BLOCK):
         block = slice(first, min(first + BLOCK, end))
-        after, movers, offences = next_games[block], player[block], illegal[block]
-        forfeits += _move(rules, games[block], actions[block], after, movers, offences)
+        after, movers, offences = to_columns(games[block]), player[block], illegal[block]
+        forfeits += _note_movers(after, actions[block], movers, offences)
+        lockstep.play(rules, after, actions[block])
         _pay(rules, dense > 0, after, movers, offences, paid[block], rewards[block])
         _pass_turns(after, offences, movers, terminated[block], discount[block])
         for row in range(block.start, block.stop):
             if terminated[np.uint64(row)]:
-                store(ended, row, load(next_games, row))
+                store(ended, row, get(after, row - first))
                 state = random_opening(rules, opening_moves, streams, row)
-                store(next_games, row, state)
+                put(after, row - first, state)
                 paid[row], discount[row], player[row] = 0, 0, state.player
-        encode(rules, after, movers, observation[block], mask[block])
+        encode_columns(rules, after, movers, observation[block], mask[block])
+        to_rows(after, next_games[block])
     return forfeits
 
 
-@compiled
-def _move(
-    rules: Rules, games: Packed, actions: Ints, after: Packed, movers: Ints, illegal: Bools
-) -> int:
-    """Play the legal ones of `actions` into `after`, and count the others."""
-    source, target, forfeits = games.reshape(-1), after.reshape(-1), 0
-    for index in range(len(source)):
-        target[index] = source[index]
-    for row in range(len(games)):
-        state = load(games, row)
-        movers[row], illegal[row] = state.player, not is_legal(state, actions[row])
-        forfeits += illegal[row]
-    rows = np.flatnonzero(~illegal) if forfeits else np.arange(len(games))
-    batched.play_rows(rules, after, rows, actions[rows] if forfeits else actions)
+@inlined
+def _note_movers(games: Columns, actions: Ints, movers: Ints, illegal: Bools) -> int:
+    """Fill `movers` and `illegal`, and count the illegal actions."""
+    forfeits = 0
+    for row in range(len(actions)):
+        state = get(games, row)
+        offends = not is_legal(state, actions[row])
+        movers[row], illegal[row] = state.player, offends
+        forfeits += offends
     return forfeits
 
 
@@ -230,14 +227,14 @@ def _move(
 def _pay(
     rules: Rules,
     dense: bool,
-    after: Packed,
+    after: Columns,
     movers: Ints,
     illegal: Bools,
     paid: Doubles,
     rewards: Floats,
 ) -> None:
-    for row in range(len(after)):
-        state = load(after, row)
+    for row in range(len(illegal)):
+        state = get(after, row)
         rewards[row, 0] = rewards[row, 1] = 0
         if dense or illegal[row] or is_over(state):
             total = worth_after_forfeit(movers[row]) if illegal[row] else worth(rules, dense, state)
@@ -247,11 +244,11 @@ def _pay(
 
 @inlined
 def _pass_turns(
-    after: Packed, illegal: Bools, player: Ints, terminated: Bools, discount: Floats
+    after: Columns, illegal: Bools, player: Ints, terminated: Bools, discount: Floats
 ) -> None:
     """`player` comes holding who moved, and is left holding who is next."""
-    for row in range(len(after)):
-        state = load(after, row)
+    for row in range(len(illegal)):
+        state = get(after, row)
         terminated[row] = is_over(state) | illegal[row]
         discount[row] = 1 - 2 * (state.player ^ player[row])
         player[row] = state.player

@@ -6,11 +6,11 @@ import numpy as np
 
 from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed
 from mancala_env.envs.rewards import worth, worth_after_forfeit
-from mancala_env.jit import compiled
+from mancala_env.jit import compiled, inlined
 from mancala_env.rules import batched
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.observation import encode
-from mancala_env.rules.random_play import draw, draw_bits, random_action, random_opening
+from mancala_env.rules.random_play import draw, draw_bits, random_opening
 from mancala_env.rules.state import PACKED_PLAYER, is_over, is_playable, load, store
 
 NOBODY = -1
@@ -69,13 +69,12 @@ def play(shared: Shared, rows: Ints, actions: Ints) -> None:
         if not table.over[row]:
             state = load(table.games, rows[at])
             if is_playable(state, action):
-                playing[used], moves[used] = row, action
+                playing[np.uint64(used)], moves[np.uint64(used)] = row, action
                 used += 1
             else:
                 table.offender[row], table.over[row] = state.player, True
     batched.play_rows(rules, table.games, playing[:used], moves[:used])
-    for row in playing[:used]:
-        table.over[np.uint64(row)] = is_over(load(table.games, row))
+    _mark_ends(table, playing, used)
 
 
 @compiled
@@ -84,26 +83,41 @@ def awaiting_opponent(shared: Shared, rows: Ints, plays_at_random: Bools) -> tup
 
     Opponents that play at random are not waited for: their moves are made here.
     """
-    _, table = _named(shared)
+    rules, table = _named(shared)
     waiting, streams, used = np.empty_like(rows), np.empty_like(rows), 0
-    rows, actions = rows.copy(), np.empty_like(rows)
-    while len(rows):
-        due = moved = 0
-        for at in range(len(rows)):
-            row = np.uint64(rows[at])
-            rows[np.uint64(due)] = row
-            due += (not table.over[row]) & (table.games[row, PACKED_PLAYER] != table.seat[row])
-        for row in rows[:due]:
-            waiting[used], streams[used] = row, draw_bits(table.streams, row)
-            if plays_at_random[table.opponent[row]]:
-                rows[moved] = row
-                actions[moved] = random_action(load(table.games, row), streams, used)
-                moved += 1
+    due, dice = rows.copy(), np.empty_like(rows)
+    count = _keep_due(table, due, len(due))
+    while count:
+        moving = 0
+        for at in range(count):
+            row = np.uint64(due[at])
+            stream = draw_bits(table.streams, due[at])
+            if plays_at_random[np.uint64(table.opponent[row])]:
+                due[np.uint64(moving)], dice[np.uint64(moving)] = row, stream
+                moving += 1
             else:
+                waiting[used], streams[used] = row, stream
                 used += 1
-        rows = rows[:moved]
-        play(shared, rows, actions[:moved])
+        batched.play_rows_at_random(rules, table.games, due[:moving], dice)
+        _mark_ends(table, due, moving)
+        count = _keep_due(table, due, moving)
     return waiting[:used], streams[:used]
+
+
+@inlined
+def _mark_ends(table: Table, rows: Ints, count: int) -> None:
+    for at in range(count):
+        table.over[np.uint64(rows[at])] = is_over(load(table.games, rows[at]))
+
+
+@inlined
+def _keep_due(table: Table, rows: Ints, count: int) -> int:
+    """Of the first `count` of `rows`, move the opponent's turns to the front, and count them."""
+    due = 0
+    for at in range(count):
+        rows[np.uint64(due)] = row = np.uint64(rows[at])
+        due += (not table.over[row]) & (table.games[row, PACKED_PLAYER] != table.seat[row])
+    return due
 
 
 @compiled

@@ -1,7 +1,7 @@
 """The twelve holes, one byte each in two integers, so that a whole lap is one addition.
 
-Two habits keep the kernel fast. It chooses by arithmetic where a branch would be unpredictable, and
-it indexes with `np.uint64`, which spares Numba's test for negative indices.
+There is only arithmetic here, with no tables and no branches, so that a loop over many boards
+compiles to vector instructions.
 """
 
 from typing import NamedTuple
@@ -35,24 +35,24 @@ class Lap(NamedTuple):
     relays: bool
 
 
-def _spread(after: int, counters: int) -> tuple[int, int, int]:
-    """The board made by dropping `counters` one by one after a hole, and the last hole reached."""
-    bits = sum(1 << 8 * ((after + step) % HOLES) for step in range(1, counters + 1))
-    return bits & _FULL_ROW, bits >> _ROW_BITS, (after + counters) % HOLES
+@inlined
+def _down(bits: int, shift: int) -> int:
+    """`bits >> shift` without regard to the sign, which many processors' vectors lack."""
+    return int(np.int64(np.uint64(bits) >> np.uint64(shift)))
 
 
-# Indexed [counters, hole]. Rows of 16 and entries of 4 make an address two shifts.
-_SPREAD = np.array([[(*_spread(h, n), 0) for h in range(16)] for n in range(COUNTERS + 1)])
-_ARCS = np.array([[_spread(h - 1, n)[:2] for h in range(16)] for n in range(HOLES + 1)])
-_ALL_BUT = np.roll(_ARCS[HOLES - 1, :HOLES], -1, axis=0) * 0xFF
+@inlined
+def _place(hole: int) -> tuple[int, int]:
+    """All ones if a hole is in `high` and otherwise zero, and the bit at which its byte starts."""
+    in_high = (ROW - 1 - hole) >> 63
+    return in_high, 8 * hole - (_ROW_BITS & in_high)
 
 
 @inlined
 def count(board: Board, hole: int) -> int:
     """The counters in one hole."""
-    in_high = (ROW - 1 - hole) >> 63  # All ones or all zeros: a branch here would be a coin toss.
-    row = board.low ^ (board.low ^ board.high) & in_high
-    return (row >> 8 * hole - (_ROW_BITS & in_high)) & 0xFF
+    in_high, shift = _place(hole)
+    return _down(board.low ^ (board.low ^ board.high) & in_high, shift) & 0xFF
 
 
 @inlined
@@ -76,16 +76,23 @@ def is_empty(board: Board) -> bool:
 
 
 @inlined
-def arc(first: int, length: int) -> Board:
-    """A board with one counter in each of `length` holes from `first` on."""
-    n, hole = np.uint64(length), np.uint64(first)
-    return Board(_ARCS[n, hole, 0], _ARCS[n, hole, 1])
+def first_holes(length: int) -> Board:
+    """A board with one counter in each hole before hole number `length`, from 0 to 12."""
+    # Two shifts, since one of 64 bits or more is undefined.
+    half = 4 * length
+    return Board(_ONES & ~(-1 << half << half), _ONES >> _ROW_BITS - half >> _ROW_BITS - half)
 
 
 @inlined
-def within(board: Board, holes: Board) -> Board:
-    """`board` with only those holes kept where `holes` has its one counter."""
-    return Board(board.low & holes.low * 0xFF, board.high & holes.high * 0xFF)
+def arc(first: int, length: int) -> Board:
+    """A board with one counter in each of `length` holes from `first` on, at least one."""
+    return drop(Board(0, 0), first - 1, length)[0]
+
+
+@inlined
+def between(board: Board, first: int, end: int) -> Board:
+    """`board` with only the holes from `first`, in `low`, to before `end`, in `high`."""
+    return Board(board.low & -1 << 8 * first, board.high & _FULL_ROW >> 8 * (HOLES - end))
 
 
 @inlined
@@ -104,24 +111,29 @@ def add(board: Board, other: Board, times: int) -> Board:
 @inlined
 def lift(board: Board, hole: int) -> tuple[Board, int]:
     """`board` with one hole emptied, and the counters that it held."""
-    at = np.uint64(hole)
-    return Board(board.low & _ALL_BUT[at, 0], board.high & _ALL_BUT[at, 1]), count(board, hole)
+    in_high, shift = _place(hole)
+    byte = 0xFF << shift
+    return Board(board.low & ~(byte & ~in_high), board.high & ~(byte & in_high)), count(board, hole)
 
 
 @inlined
 def drop(board: Board, after: int, counters: int) -> tuple[Board, int]:
     """`board` with `counters` dropped one by one after a hole, and where the last one fell."""
-    n, hole = np.uint64(counters), np.uint64(after)
-    return add(board, Board(_SPREAD[n, hole, 0], _SPREAD[n, hole, 1]), 1), _SPREAD[n, hole, 2]
+    # Count as if the sowing had begun at hole 0, then take back what came before its real start.
+    end = after + counters & 0x7F  # The mask lets the compiler use narrow multiplications.
+    circuits = end * 43 >> 9  # A division by 12, exact below 131.
+    landing = end - HOLES * circuits
+    board = add(add(board, Board(_ONES, _ONES), circuits), first_holes(landing + 1), 1)
+    return add(board, first_holes(after + 1), -1), landing
 
 
 @inlined
 def rotate(board: Board, first: int) -> Board:
     """`board` renumbered so that hole `first` becomes hole 0."""
-    in_high = (ROW - 1 - first) >> 63
+    in_high, shift = _place(first)
     swap = (board.low ^ board.high) & in_high
-    near, far, shift = board.low ^ swap, board.high ^ swap, 8 * first - (_ROW_BITS & in_high)
+    near, far = board.low ^ swap, board.high ^ swap
     return Board(
-        (near >> shift | far << _ROW_BITS - shift) & _FULL_ROW,
-        (far >> shift | near << _ROW_BITS - shift) & _FULL_ROW,
+        (_down(near, shift) | far << _ROW_BITS - shift) & _FULL_ROW,
+        (_down(far, shift) | near << _ROW_BITS - shift) & _FULL_ROW,
     )

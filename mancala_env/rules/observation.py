@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from mancala_env.arrays import Floats, Ints, Mask, Packed
+from mancala_env.arrays import Bytes, Floats, Ints, Mask, Packed
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import COUNTERS, HOLES, ROW, Board, arc, at_least, count
+from mancala_env.rules.board import COUNTERS, HOLES, ROW, Board, at_least, count, first_holes
+from mancala_env.rules.columns import BLOCK, Columns, cell, get, new_columns, to_columns
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.state import (
-    PACKED_ROUND,
     STALL,
     captured,
     holes_owned,
     is_over,
-    load,
     seen_by,
 )
 
@@ -24,12 +23,12 @@ I_START_NEXT, ROUNDS_LEFT, OPENS_FIRST, OPENS_LATER, MATCH_SIZE = range(
     MY_HOLES + HOLES, MY_HOLES + HOLES + 5
 )
 
-_BLOCK = 64
+_TILE = 64
 
 
 def _divisors(size: int) -> Floats:
     row = [COUNTERS] * QUIET + [STALL] + [1] * (size - MY_TURN)
-    return np.tile(np.array(row, np.float32), _BLOCK)
+    return np.tile(np.array(row, np.float32), _TILE)
 
 
 _ROUND_DIVISORS, _MATCH_DIVISORS = _divisors(ROUND_SIZE), _divisors(MATCH_SIZE)
@@ -37,54 +36,77 @@ _ROUND_DIVISORS, _MATCH_DIVISORS = _divisors(ROUND_SIZE), _divisors(MATCH_SIZE)
 
 @compiled
 def encode(rules: Rules, packed: Packed, observers: Ints, observation: Floats, mask: Mask) -> None:
-    """Fill `observation` [B, F] and `mask` [B, A] from the seats of `observers` [B].
+    """Fill `observation` [B, F] and `mask` [B, A] from the seats of `observers` [B]."""
+    for start in range(0, len(packed), BLOCK):
+        rows = slice(start, start + BLOCK)
+        games = to_columns(packed[rows])
+        encode_columns(rules, games, observers[rows], observation[rows], mask[rows])
+
+
+@compiled
+def encode_columns(
+    rules: Rules, games: Columns, observers: Ints, observation: Floats, mask: Mask
+) -> None:
+    """`encode` for one block of games.
 
     Every number is first a byte, eight to an integer, which the processor then turns into floats
     many at a time.
     """
-    words = np.empty((_BLOCK, observation.shape[1] // 8), np.int64)
-    numbers, floats = words.reshape(-1).view(np.uint8), observation.reshape(-1)
-    size, in_match = observation.shape[1], observation.shape[1] == MATCH_SIZE
-    divisors = _MATCH_DIVISORS if in_match else _ROUND_DIVISORS
-    for start in range(0, len(packed), _BLOCK):
-        block = slice(start, start + _BLOCK)
-        _as_bytes(rules, packed[block], observers[block], in_match, words, mask[block])
-        out = floats[start * size : (start + _BLOCK) * size]
-        for index in range(len(out)):
-            out[index] = np.float32(numbers[index]) / divisors[index]
-        if in_match:
-            _add_rounds_left(rules, packed[block], observation[block])
+    words, legal = np.empty(observation.size // 8, np.int64), new_columns(2)
+    if observation.shape[1] == MATCH_SIZE:
+        _as_bytes(rules, games, observers, MATCH_SIZE, words, legal)
+        _as_floats(words.view(np.uint8), _MATCH_DIVISORS, observation.reshape(-1))
+        _add_rounds_left(rules, games, observation)
+        _as_mask(legal, HOLES, mask.reshape(-1))
+    else:
+        _as_bytes(rules, games, observers, ROUND_SIZE, words, legal)
+        _as_floats(words.view(np.uint8), _ROUND_DIVISORS, observation.reshape(-1))
+        _as_mask(legal, ROW, mask.reshape(-1))
 
 
 @inlined
 def _as_bytes(
-    rules: Rules, packed: Packed, observers: Ints, in_match: bool, words: Ints, mask: Mask
+    rules: Rules, games: Columns, observers: Ints, size: int, words: Ints, legal: Columns
 ) -> None:
+    """Fill `words` [N * size / 8], and `legal` with a board that has a one for each legal move."""
     opens_first, opens_later = rules.last_opening > 0, rules.last_opening > 1
-    for row in range(len(packed)):
-        state, observer = load(packed, row), observers[row]
-        board, own = seen_by(state, observer), arc(0, holes_owned(state, observer))
+    for row in range(len(observers)):
+        state, observer, at = get(games, row), observers[row], row * (size // 8)
+        board, own = seen_by(state, observer), first_holes(holes_owned(state, observer))
         my_turn = (state.player == observer) & (not is_over(state))
         mine, theirs = captured(state, observer), captured(state, 1 - observer)
-        words[row, 0], words[row, 1] = _sixteen_bytes(board, mine, theirs, state.quiet, my_turn)
         filled = at_least(board, 1)
-        legal = Board(filled.low & own.low * my_turn, filled.high & own.high * my_turn)
-        for hole in range(ROW):
-            mask[row, hole] = count(legal, hole)
-        if in_match:
+        legal[cell(0, row)] = filled.low & own.low * my_turn
+        legal[cell(1, row)] = filled.high & own.high * my_turn
+        words[at], words[at + 1] = _sixteen_bytes(board, mine, theirs, state.quiet, my_turn)
+        if size == MATCH_SIZE:
             starts_next = (state.round & 1) == observer
-            words[row, 2], words[row, 3] = _sixteen_bytes(
+            words[at + 2], words[at + 3] = _sixteen_bytes(
                 own, starts_next, 0, opens_first, opens_later
             )
-            for hole in range(ROW, HOLES):
-                mask[row, hole] = count(legal, hole)
 
 
 @inlined
-def _add_rounds_left(rules: Rules, packed: Packed, observation: Floats) -> None:
+def _as_floats(numbers: Bytes, divisors: Floats, out: Floats) -> None:
+    for start in range(0, len(out), len(divisors)):
+        source, target = numbers[start:], out[start : start + len(divisors)]
+        for index in range(len(target)):
+            target[index] = np.float32(source[index]) / divisors[index]
+
+
+@inlined
+def _as_mask(legal: Columns, actions: int, out: Mask) -> None:
+    for row in range(len(out) // actions):
+        board = Board(legal[cell(0, row)], legal[cell(1, row)])
+        for action in range(actions):
+            out[np.uint64(row * actions + action)] = count(board, action)
+
+
+@inlined
+def _add_rounds_left(rules: Rules, games: Columns, observation: Floats) -> None:
     """The one number that fits no byte."""
-    for row in range(len(packed)):
-        rounds_left = rules.max_rounds - packed[row, PACKED_ROUND]
+    for row in range(len(observation)):
+        rounds_left = rules.max_rounds - get(games, row).round
         observation[row, ROUNDS_LEFT] = np.float32(1) / np.float32(1 + rounds_left)
 
 

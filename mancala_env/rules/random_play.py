@@ -30,8 +30,8 @@ def scramble(value: int) -> int:
 @inlined
 def draw_bits(streams: Ints, row: int) -> int:
     """63 random bits, enough to start another stream. Advances one of `streams` [B]."""
-    streams[row] += _GOLDEN_RATIO
-    return scramble(streams[row])
+    streams[np.uint64(row)] += _GOLDEN_RATIO
+    return scramble(streams[np.uint64(row)])
 
 
 @inlined

@@ -6,7 +6,7 @@ import numpy as np
 
 from mancala_env.arrays import Packed
 from mancala_env.jit import inlined
-from mancala_env.rules.board import HOLES, ROW, Board, arc, count, is_empty, rotate, total, within
+from mancala_env.rules.board import HOLES, ROW, Board, between, count, is_empty, rotate, total
 
 STALL = 200
 """The number of moves without a capture that ends a round."""
@@ -31,7 +31,7 @@ class State(NamedTuple):
 @inlined
 def load(packed: Packed, row: int) -> State:
     """The state in one row of `packed` [B, 8]."""
-    at = np.uint64(row)
+    at = np.uint64(row)  # Unsigned, which spares Numba's test for a negative index.
     return State(
         Board(packed[at, 0], packed[at, 1]),
         packed[at, 2],
@@ -95,7 +95,9 @@ def holes_owned(state: State, player: int) -> int:
 @inlined
 def side(state: State, player: int) -> Board:
     """The board with only the holes of `player`."""
-    return within(state.board, arc(first_hole(state, player), holes_owned(state, player)))
+    board = state.board
+    first = between(board, first_hole(state, 0), max(state.owned, ROW))
+    return Board(first.low ^ board.low & -player, first.high ^ board.high & -player)
 
 
 @inlined
