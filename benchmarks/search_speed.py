@@ -3,12 +3,17 @@
 MANCALA_EXTRAS=peers ./run python benchmarks/search_speed.py
 """
 
+import itertools
+
 import numpy as np
 
 import mancala_env as me
 from common import GAMES, print_table, rates, use_one_core
 
-ROLLOUTS, SIZE, BUDGET, WIDTH = 2000, 1024, 32, 128
+ROLLOUTS, SIZE, BUDGET = 2000, 1024, 32
+# Both networks have three hidden layers. The peer's input is narrower, so its layers are wider:
+# it has 66,000 weights to our 72,000 (French Wari) and 79,000 (Lam Waladach).
+WIDTH, PEER_WIDTH = 128, 160
 
 
 def our_rollouts():
@@ -27,7 +32,6 @@ def open_spiel_rollouts():
 
 
 def our_search(name, precision):
-    """Our smallest network with a block has three layers of 128, and the peer's gets as many."""
     import torch
 
     from mancala_env.agents.checkpoint import Checkpoint
@@ -56,7 +60,7 @@ def mctx_search(precision):
     import pgx
 
     env, rng, dtype = pgx.make("connect_four"), np.random.default_rng(0), getattr(jnp, precision)
-    sizes = [(84, WIDTH), (WIDTH, WIDTH), (WIDTH, WIDTH), (WIDTH, 8)]
+    sizes = itertools.pairwise((84, PEER_WIDTH, PEER_WIDTH, PEER_WIDTH, 8))
     weights = [jnp.asarray(rng.normal(0, 0.1, size), dtype) for size in sizes]
 
     def network(weights, state):

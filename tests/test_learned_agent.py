@@ -1,5 +1,6 @@
 """The network, its search and its checkpoint."""
 
+import dataclasses
 import json
 
 import numpy as np
@@ -10,6 +11,7 @@ import torch
 import mancala_env as me
 from mancala_env.agents import tree
 from mancala_env.agents.checkpoint import Checkpoint
+from mancala_env.agents.features import PER_MOVE
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.agents.network import Network
 from mancala_env.agents.search import search
@@ -28,6 +30,31 @@ def ignorant(game, simulations):
     for parameter in network.parameters():
         torch.nn.init.zeros_(parameter)
     return LearnedAgent(game, Checkpoint(game, network, 0.0), simulations=simulations)
+
+
+def test_features_tell_what_each_move_and_the_next_would_take(game):
+    """Checkpoints depend on these numbers, so they must never change under one version."""
+    game, states, _ = solved(game.name)
+    states = states[::10]
+    per_move = ignorant(game, 0).features(states)[:, -PER_MOVE * game.num_actions :]
+    expected = np.zeros((len(states), game.num_actions, PER_MOVE), np.float32)
+
+    def taken(position, action):
+        mover = position.player
+        return game.play(position, action).captured[mover] - position.captured[mover]
+
+    for row, position in enumerate(game.to_positions(states)):
+        position = dataclasses.replace(position, quiet=0)
+        for action in game.legal_actions(position):
+            after, gain = game.play(position, action), taken(position, action)
+            expected[row, action, :3] = gain / 4, gain > 0, game.is_over(after)
+            if not game.is_over(after):
+                again = after.player == position.player
+                own = sum(after.holes[hole] for hole in after.holes_of(position.player))
+                best = max(taken(after, reply) for reply in game.legal_actions(after))
+                expected[row, action, 3:6] = again, own / 8, (sum(after.holes) - own) / 8
+                expected[row, action, 6 + again] = best / 4
+    np.testing.assert_array_equal(per_move, expected.reshape(len(states), -1))
 
 
 def test_a_values_sign_follows_who_moves_not_the_depth(lam):

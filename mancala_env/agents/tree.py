@@ -16,7 +16,6 @@ from mancala_env.jit import compiled, inlined
 from mancala_env.rules.board import COUNTERS, total
 from mancala_env.rules.kernel import move
 from mancala_env.rules.state import (
-    PACKED_PLAYER,
     PACKED_SIZE,
     State,
     captured,
@@ -53,6 +52,7 @@ NODE = np.dtype(
         ("own", np.float32),  # The value before any search below.
         ("stalled", np.float32),  # The value if play stalled here; NaN after a capture.
         ("prior", np.float32),
+        ("sign", np.int8),  # Of the mover's values. Kept here so that walks touch only the nodes.
         ("settled", np.bool_),  # The value is certain, so there is nothing below to search.
     ],
     align=True,
@@ -173,7 +173,7 @@ def _add_node(
     node = forest.nodes[index]
     node["parent"], node["action"], node["score"] = parent, action, UNSCORED
     node["first_child"] = node["children"] = node["visits"] = 0
-    node["prior"] = 1
+    node["prior"], node["sign"] = 1, _sign(state.player)
     node["value"] = node["own"] = _certain_value(state, weight)
     node["stalled"] = _certain_value(take_own_sides(state), weight) if state.quiet else np.nan
     decided = weight > 0 and max(state.captured0, state.captured1) > HALF
@@ -206,7 +206,7 @@ def move_value(forest: Forest, settings: Settings, parent: int, child: int) -> f
     value = float(node["value"])
     if not np.isnan(node["stalled"]):
         value += settings.stall_chance * (node["stalled"] - value)
-    return _sign(forest.states[parent, PACKED_PLAYER]) * value
+    return float(forest.nodes[parent]["sign"] * value)
 
 
 @inlined
@@ -214,7 +214,7 @@ def _back_up(forest: Forest, settings: Settings, tree_index: int, index: int) ->
     """Value a node afresh from its children, then each of its ancestors."""
     weight = forest.trees[tree_index]["outcome_weight"]
     while index >= 0:
-        node, sign = forest.nodes[index], _sign(forest.states[index, PACKED_PLAYER])
+        node, sign = forest.nodes[index], forest.nodes[index]["sign"]
         best, second, all_settled, won = -np.inf, -1.0, True, False
         for child in children_of(forest, index):
             below, value = forest.nodes[child], move_value(forest, settings, index, child)

@@ -5,10 +5,19 @@ import numpy as np
 from mancala_env.arrays import Bools, Ints, Packed
 from mancala_env.jit import compiled
 from mancala_env.rules import kernel, lockstep
-from mancala_env.rules.columns import BLOCK, gather, get, new_columns, scatter
+from mancala_env.rules.board import HOLES
+from mancala_env.rules.columns import BLOCK, gather, get, new_columns, scatter, to_rows
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.random_play import random_action, random_opening
-from mancala_env.rules.state import PACKED_SIZE, is_over, is_playable, load, store
+from mancala_env.rules.state import (
+    PACKED_SIZE,
+    holes_owned,
+    is_legal,
+    is_over,
+    is_playable,
+    load,
+    store,
+)
 
 
 @compiled
@@ -85,3 +94,25 @@ def play_rows_at_random(rules: Rules, packed: Packed, rows: Ints, streams: Ints)
             actions[at] = random_action(get(games, at), own_streams, at)
         lockstep.play(rules, games, actions[: len(block)])
         scatter(games, packed, block)
+
+
+@compiled
+def successors(game: int, packed: Packed) -> tuple[Packed, Ints, Ints]:
+    """`kernel.move` for every legal action of every row, in that order.
+
+    Returns the M positions reached [M, 8], and the row [M] and the action [M] that each came from.
+    """
+    room, moves = HOLES * len(packed), 0
+    rows, actions = np.empty(room, np.int64), np.empty(room, np.int64)
+    for row in range(len(packed)):
+        state = load(packed, row)
+        for action in range(holes_owned(state, state.player)):
+            rows[np.uint64(moves)], actions[np.uint64(moves)] = row, action
+            moves += is_legal(state, action)
+    after, games = np.empty((moves, PACKED_SIZE), np.int64), new_columns(PACKED_SIZE)
+    for start in range(0, moves, BLOCK):
+        block = slice(start, min(start + BLOCK, moves))
+        gather(packed, rows[block], games)
+        lockstep.move(game, games, actions[block])
+        to_rows(games, after[block])
+    return after, rows[:moves], actions[:moves]
