@@ -23,7 +23,7 @@ def use_one_core():
     return cores
 
 
-def rates(jobs, rounds=7):
+def rates(jobs, rounds=15):
     """The median rate of each job, a function that returns how much it did.
 
     The jobs take turns, so that a noisy moment hits all alike. The first turn only warms up.

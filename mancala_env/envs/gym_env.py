@@ -78,7 +78,7 @@ class MancalaGymEnv(gymnasium.Env[Floats, Any]):
         self._games.require_started()
         if self._games.table.over[0]:
             raise ResetNeededError("The game is over. Call reset() first.")
-        rewards, forfeited = self._games.step(
+        rewards, forfeited, _ = self._games.step(
             np.array([packing.as_action(action, self.game.num_actions)])
         )
         observation, info = self._look(bool(forfeited[0]))

@@ -62,6 +62,7 @@ class OneSeat:
             streams=np.zeros(size, np.int64),
         )
         self._shared = (tuple(self.game.rules), tuple(self.table))
+        self._found = np.empty((2, size), np.int64)
         self.started = False
         self._agents: list[PackedAgent] = []
         self.set_opponent(opponent)
@@ -105,10 +106,11 @@ class OneSeat:
             "Choose another seat, position or opponent, or fewer opening_moves."
         )
 
-    def step(self, actions: Ints) -> tuple[Doubles, Bools]:
+    def step(self, actions: Ints) -> tuple[Doubles, Bools, Bools]:
         """Play `actions` [B] and all replies in the rows that are not over.
 
-        Returns the rewards [B], and which rows [B] the caller has just forfeited.
+        Returns the rewards [B], which rows [B] the caller has just forfeited, and which [B] were
+        over already.
         """
         table = self.table
         was_over = table.over.copy()
@@ -116,12 +118,10 @@ class OneSeat:
             packing.check_legal(table.games, actions, exempt=was_over)
         seat_kernel.play(self._shared, self.rows, actions)
         self._reply(self.rows)
-        rewards = np.empty(self.size)
-        seat_kernel.pay(self._shared, self.terms.dense, rewards)
-        forfeited = (table.offender == table.seat) & ~was_over
-        if forfeited.any():
+        rewards, forfeited = np.zeros(self.size), np.zeros(self.size, np.bool_)
+        if seat_kernel.pay(self._shared, self.terms.dense, was_over, rewards, forfeited):
             self.terms.warn_of_forfeit()
-        return rewards, forfeited
+        return rewards, forfeited, was_over
 
     def observe(self) -> tuple[Floats, Mask]:
         """New observations [B, F] and masks [B, A]."""
@@ -139,10 +139,10 @@ class OneSeat:
     def _reply(self, rows: Ints) -> None:
         """Let each opponent move, for all its rows at once, until the caller is to move."""
         table = self.table
-        while True:
-            rows, streams = seat_kernel.awaiting_opponent(self._shared, rows, self._at_random)
-            if not len(rows):
-                return
+        while due := seat_kernel.awaiting_opponent(
+            self._shared, rows, self._at_random, self._found
+        ):
+            rows, streams = self._found[:, :due].copy()
             opponents = table.opponent[rows]
             for index in np.flatnonzero(np.bincount(opponents)):
                 theirs = opponents == index

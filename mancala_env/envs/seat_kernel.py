@@ -78,14 +78,14 @@ def play(shared: Shared, rows: Ints, actions: Ints) -> None:
 
 
 @compiled
-def awaiting_opponent(shared: Shared, rows: Ints, plays_at_random: Bools) -> tuple[Ints, Ints]:
-    """Those of `rows` in which the opponent must move, and a random stream for each such move.
+def awaiting_opponent(shared: Shared, rows: Ints, plays_at_random: Bools, found: Ints) -> int:
+    """Count those of `rows` in which the opponent must move.
 
-    Opponents that play at random are not waited for: their moves are made here.
+    The start of `found` [2, B] gets them, and a random stream for each such move. Opponents that
+    play at random are not waited for: their moves are made here.
     """
     rules, table = _named(shared)
-    waiting, streams, used = np.empty_like(rows), np.empty_like(rows), 0
-    due, dice = rows.copy(), np.empty_like(rows)
+    due, dice, used = rows.copy(), np.empty_like(rows), 0
     count = _keep_due(table, due, len(due))
     while count:
         moving = 0
@@ -96,12 +96,12 @@ def awaiting_opponent(shared: Shared, rows: Ints, plays_at_random: Bools) -> tup
                 due[np.uint64(moving)], dice[np.uint64(moving)] = row, stream
                 moving += 1
             else:
-                waiting[used], streams[used] = row, stream
+                found[0, used], found[1, used] = row, stream
                 used += 1
         batched.play_rows_at_random(rules, table.games, due[:moving], dice)
         _mark_ends(table, due, moving)
         count = _keep_due(table, due, moving)
-    return waiting[:used], streams[:used]
+    return used
 
 
 @inlined
@@ -121,19 +121,25 @@ def _keep_due(table: Table, rows: Ints, count: int) -> int:
 
 
 @compiled
-def pay(shared: Shared, dense: bool, rewards: Doubles) -> None:
-    """Write to `rewards` [B] what the caller has earned since the last payment."""
+def pay(shared: Shared, dense: bool, was_over: Bools, rewards: Doubles, forfeited: Bools) -> int:
+    """Note what the caller has just earned [B] and forfeited [B], and count the forfeits.
+
+    Both arrays come full of zeros.
+    """
     rules, table = _named(shared)
+    forfeits = 0
     for row in range(len(rewards)):
         if not (dense or table.over[row]):
-            rewards[row] = 0
             continue
+        forfeited[row] = table.offender[row] == table.seat[row] and not was_over[row]
+        forfeits += forfeited[row]
         if table.offender[row] == NOBODY:
             total = worth(rules, dense, load(table.games, row))
         else:
             total = worth_after_forfeit(table.offender[row])
         rewards[row] = table.paid[row] - total if table.seat[row] else total - table.paid[row]
         table.paid[row] = total
+    return forfeits
 
 
 @compiled

@@ -38,6 +38,7 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
     ) -> None:
         self._games = OneSeat(game, num_envs, **settings)
         self.game, self.num_envs = self._games.game, self._games.size
+        self._every_row = np.ones(self.num_envs, np.bool_)
         spelled = {mode.value: name for name, mode in _AUTORESET.items()}
         asked = getattr(autoreset_mode, "value", autoreset_mode)
         mode = _AUTORESET[one_of("autoreset mode", spelled.get(str(asked), asked), _AUTORESET)]
@@ -88,12 +89,11 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
         """Play `actions` [B] and the replies. After an illegal-action error no row has changed."""
         games, table = self._games, self._games.table
         games.require_started()
-        was_over = table.over.copy()
-        rewards, forfeited = games.step(
+        rewards, forfeited, was_over = games.step(
             packing.as_actions(actions, self.num_envs, self.game.num_actions)
         )
-        terminated = table.over & ~was_over
-        restarting = np.flatnonzero(terminated if self._same_step else was_over)
+        terminated = table.over ^ was_over
+        (restarting,) = (terminated if self._same_step else was_over).nonzero()
         ends: dict[str, Any] = {}
         if self._same_step and len(restarting):
             last_observation, last_info = self._look(forfeited, terminated)
@@ -136,9 +136,7 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
         observation, mask = self._games.observe()
         self._legal = mask.view(np.bool_).copy()
         info = {"action_mask": mask, "seat": self._games.table.seat.copy(), "illegal": forfeited}
-        return observation, _marked(
-            info, np.ones(self.num_envs, np.bool_) if rows is None else rows
-        )
+        return observation, _marked(info, self._every_row if rows is None else rows)
 
 
 def _marked(info: dict[str, Any], rows: Bools) -> dict[str, Any]:
