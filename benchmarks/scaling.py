@@ -12,7 +12,7 @@ from pathlib import Path
 from common import print_table
 from mancala_training import load_config, train
 
-MINUTES = 0.5
+MINUTES, ROUNDS = 0.5, 3
 
 
 def run(workers):
@@ -30,13 +30,13 @@ def run(workers):
 
 
 def main():
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        (first, memory), (second, _) = pool.map(run, [1, 1])
-    together, apart = run(2)[0], first + second
-    print_table(
-        ("two independent runs, moves/s", "two workers", "ratio"),
-        [(f"{apart:,.0f}", f"{together:,.0f}", f"{together / apart:.0%}")],
-    )
+    rows = []
+    for _ in range(ROUNDS):
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+            (first, memory), (second, _) = pool.map(run, [1, 1])
+        together, apart = run(2)[0], first + second
+        rows.append((f"{apart:,.0f}", f"{together:,.0f}", f"{together / apart:.0%}"))
+    print_table(("two independent runs, moves/s", "two workers", "ratio"), rows)
     print_table(("samples made (the buffer holds 100,000)", "resident MB"), memory[:-1:2])
 
 

@@ -106,12 +106,30 @@ def join_local(place: str, rank: int, size: int) -> Iterator[Ranks]:
 
 @contextlib.contextmanager
 def _group(local_rank: int, **meeting: Any) -> Iterator[Ranks]:
-    with _contact():
+    with _contact(), _patient_threads():
         distributed.init_process_group("gloo", timeout=_PATIENCE, **meeting)
     try:
         yield Ranks(distributed.get_rank(), distributed.get_world_size(), local_rank)
     finally:
         distributed.destroy_process_group()
+
+
+@contextlib.contextmanager
+def _patient_threads() -> Iterator[None]:
+    """Have threads that start in here wait their turn when they wake, where Linux allows it.
+
+    With every core busy, Gloo's threads otherwise interrupt each other, and exchanges take longer.
+    """
+    changed = False
+    with contextlib.suppress(OSError):
+        if sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER:
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            changed = True
+    try:
+        yield
+    finally:
+        if changed:
+            os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 @contextlib.contextmanager
