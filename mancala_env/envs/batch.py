@@ -16,12 +16,21 @@ from mancala_env.envs.terms import Terms
 from mancala_env.errors import InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled, inlined
 from mancala_env.rules import batched, lockstep, packing
-from mancala_env.rules.columns import BLOCK, Columns, get, put, to_columns, to_rows
+from mancala_env.rules.columns import (
+    BLOCK,
+    Blocks,
+    Columns,
+    copy_games,
+    from_blocks,
+    get,
+    put,
+    to_blocks,
+)
 from mancala_env.rules.game import Game, observe_packed
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.observation import encode_columns
 from mancala_env.rules.random_play import MAX_OPENING_MOVES, new_streams, random_opening
-from mancala_env.rules.state import PACKED_PLAYER, is_legal, is_over, store
+from mancala_env.rules.state import PACKED_PLAYER, PACKED_SIZE, is_legal, is_over, store
 
 MAX_THREADS = 256
 
@@ -31,7 +40,7 @@ _ROWS_PER_THREAD = 4096
 _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 _INT, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
 
-_Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Packed, Packed]
+_Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Blocks, Packed]
 
 
 @dataclass(slots=True, eq=False)
@@ -56,13 +65,14 @@ class BatchStep:
     terminated: Bools
     discount: Floats
     illegal: Bools
-    _games: Packed = field(repr=False)
+    _games: Blocks = field(repr=False)
     _ended: Packed = field(repr=False)
 
     @property
     def final_states(self) -> States:
         """int32 [B, 18]: how each terminated game ended. Other rows hold their current position."""
-        return packing.unpack(np.where(self.terminated[:, None], self._ended, self._games))
+        current = from_blocks(self._games, len(self._ended))
+        return packing.unpack(np.where(self.terminated[:, None], self._ended, current))
 
 
 class BatchEnv:
@@ -77,15 +87,16 @@ class BatchEnv:
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         parts = max(1, min(threads, self.size // _ROWS_PER_THREAD))
-        self._parts = [(self.size * i // parts, self.size * (i + 1) // parts) for i in range(parts)]
+        blocks = -(-self.size // BLOCK)
+        self._parts = [(blocks * i // parts, blocks * (i + 1) // parts) for i in range(parts)]
         self._settings = (*self.game.rules, int(terms.dense), self._opening_moves)
         self._streams = new_streams(np.random.default_rng(optional_seed(seed)), self.size)
-        self._games: Packed | None = None
+        self._games: Blocks | None = None
 
     @property
     def states(self) -> States:
         """A copy of the current positions [B, 18]."""
-        return packing.unpack(self._started())
+        return packing.unpack(from_blocks(self._started(), self.size))
 
     def reset(self, states: ArrayLike | None = None, *, seed: int | None = None) -> BatchStep:
         """Start every game, from `states` [B, 18] if given. `seed` draws the openings afresh."""
@@ -98,7 +109,7 @@ class BatchEnv:
             self._streams = new_streams(np.random.default_rng(seed), self.size)
         if games is None:
             games = batched.random_openings(self.game.rules, self._opening_moves, self._streams)
-        self._games, self._paid = games, np.zeros(self.size)
+        self._games, self._paid = to_blocks(games), np.zeros(self.size)
         return BatchStep(
             *observe_packed(self.game, games),
             player=games[:, PACKED_PLAYER].copy(),
@@ -106,7 +117,7 @@ class BatchEnv:
             terminated=np.zeros(self.size, np.bool_),
             discount=np.ones(self.size, np.float32),
             illegal=np.zeros(self.size, np.bool_),
-            _games=games,
+            _games=self._games,
             _ended=games,
         )
 
@@ -115,7 +126,7 @@ class BatchEnv:
         games, size, game = self._started(), self.size, self.game
         checked = packing.as_actions(actions, size, game.num_actions)
         if self._terms.raises:
-            packing.check_legal(games, checked)
+            packing.check_legal(from_blocks(games, size), checked)
         out: _Outputs = (
             np.empty((size, game.observation_size), _FLOAT),
             np.empty((size, game.num_actions), _BYTE),
@@ -125,11 +136,11 @@ class BatchEnv:
             np.empty(size, _FLOAT),
             np.empty(size, _BOOL),
             np.empty(games.shape, _INT),
-            np.empty(games.shape, _INT),
+            np.empty((size, PACKED_SIZE), _INT),
         )
         arguments = (self._settings, games, checked, self._paid, self._streams, out)
         if len(self._parts) == 1:
-            forfeits = _step(*arguments, 0, size)
+            forfeits = _step(*arguments, 0, len(games))
         else:
             pool = _thread_pool(os.getpid())
             helpers = [pool.submit(_step, *arguments, *part) for part in self._parts[1:]]
@@ -140,7 +151,7 @@ class BatchEnv:
             self._terms.warn_of_forfeit()
         return step
 
-    def _started(self) -> Packed:
+    def _started(self) -> Blocks:
         if self._games is None:
             raise ResetNeededError("No game has started. Call reset() first.")
         return self._games
@@ -181,7 +192,7 @@ def _thread_pool(process: int) -> ThreadPoolExecutor:
 @compiled
 def _step(
     settings: tuple[int, ...],
-    games: Packed,
+    games: Blocks,
     actions: Ints,
     paid: Doubles,
     streams: Ints,
@@ -189,13 +200,15 @@ def _step(
     start: int,
     end: int,
 ) -> int:
-    """Step rows `start` to `end` into `out`, in the order of `BatchStep`. Returns the forfeits."""
+    """Step blocks `start` to `end` into `out`, ordered as `BatchStep`. Returns the forfeits."""
     observation, mask, player, rewards, terminated, discount, illegal, next_games, ended = out
     game, max_rounds, last_opening, dense, opening_moves = settings
     rules, forfeits = Rules(game, max_rounds, last_opening), 0
-    for first in range(start, end, BLOCK):
-        block = slice(first, min(first + BLOCK, end))
-        after, movers, offences = to_columns(games[block]), player[block], illegal[block]
+    for number in range(start, end):
+        first = number * BLOCK
+        block = slice(first, min(first + BLOCK, len(actions)))
+        after, movers, offences = next_games[number], player[block], illegal[block]
+        copy_games(games[number], after, len(movers))
         forfeits += _note_movers(after, actions[block], movers, offences)
         lockstep.play(rules, after, actions[block])
         _pay(rules, dense > 0, after, movers, offences, paid[block], rewards[block])
@@ -207,7 +220,6 @@ def _step(
                 put(after, row - first, state)
                 paid[row], discount[row], player[row] = 0, 0, state.player
         encode_columns(rules, after, movers, observation[block], mask[block])
-        to_rows(after, next_games[block])
     return forfeits
 
 

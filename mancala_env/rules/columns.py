@@ -17,6 +17,9 @@ BLOCK = 344
 Columns = Ints
 """Some columns of `BLOCK` numbers, end to end."""
 
+Blocks = Ints
+"""Any number of games: a row of eight `Columns` for every `BLOCK` of them."""
+
 
 @compiled
 def new_columns(count: int) -> Columns:
@@ -63,6 +66,32 @@ def to_columns(packed: Packed) -> Columns:
     for row in range(len(packed)):
         put(games, row, load(packed, row))
     return games
+
+
+@compiled
+def to_blocks(packed: Packed) -> Blocks:
+    """A copy of `packed` [B, 8]."""
+    blocks = np.empty((-(-len(packed) // BLOCK), PACKED_SIZE * BLOCK), np.int64)
+    for row in range(len(packed)):
+        put(blocks[row // BLOCK], row % BLOCK, load(packed, row))
+    return blocks
+
+
+@compiled
+def from_blocks(blocks: Blocks, size: int) -> Packed:
+    """The inverse of `to_blocks`, for `size` games."""
+    packed = np.empty((size, PACKED_SIZE), np.int64)
+    for number in range(len(blocks)):
+        to_rows(blocks[number], packed[number * BLOCK : (number + 1) * BLOCK])
+    return packed
+
+
+@inlined
+def copy_games(source: Columns, target: Columns, count: int) -> None:
+    """Copy the first `count` rows of eight columns."""
+    for column in range(PACKED_SIZE):
+        for row in range(count):
+            target[cell(column, row)] = source[cell(column, row)]
 
 
 @inlined

@@ -1,10 +1,11 @@
 """The one encoder of observations and action masks. The game pages have it as a table."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mancala_env.arrays import Bytes, Floats, Ints, Mask, Packed
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import COUNTERS, HOLES, ROW, Board, at_least, count, first_holes
+from mancala_env.rules.board import COUNTERS, HOLES, ROW, Board, at_least, first_holes
 from mancala_env.rules.columns import BLOCK, Columns, cell, get, new_columns, to_columns
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.state import (
@@ -57,11 +58,11 @@ def encode_columns(
         _as_bytes(rules, games, observers, MATCH_SIZE, words, legal)
         _as_floats(words.view(np.uint8), _MATCH_DIVISORS, observation.reshape(-1))
         _add_rounds_left(rules, games, observation)
-        _as_mask(legal, HOLES, mask.reshape(-1))
+        _as_mask(legal, 2, mask.reshape(-1).view(np.uint16))
     else:
         _as_bytes(rules, games, observers, ROUND_SIZE, words, legal)
         _as_floats(words.view(np.uint8), _ROUND_DIVISORS, observation.reshape(-1))
-        _as_mask(legal, ROW, mask.reshape(-1))
+        _as_mask(legal, 1, mask.reshape(-1).view(np.uint16))
 
 
 @inlined
@@ -95,11 +96,14 @@ def _as_floats(numbers: Bytes, divisors: Floats, out: Floats) -> None:
 
 
 @inlined
-def _as_mask(legal: Columns, actions: int, out: Mask) -> None:
-    for row in range(len(out) // actions):
-        board = Board(legal[cell(0, row)], legal[cell(1, row)])
-        for action in range(actions):
-            out[np.uint64(row * actions + action)] = count(board, action)
+def _as_mask(legal: Columns, halves: int, pairs: NDArray[np.uint16]) -> None:
+    """Fill the mask, two actions at a time, from one or both `halves` of each board."""
+    per_half = ROW // 2
+    for row in range(len(pairs) // (halves * per_half)):
+        for half in range(halves):
+            bits, first = legal[cell(half, row)], (row * halves + half) * per_half
+            for pair in range(per_half):
+                pairs[np.uint64(first + pair)] = bits >> 16 * pair
 
 
 @inlined
