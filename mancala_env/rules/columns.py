@@ -60,20 +60,11 @@ def put(games: Columns, row: int, state: State) -> None:
 
 
 @compiled
-def to_columns(packed: Packed) -> Columns:
-    """A copy of `packed` [at most BLOCK, 8]."""
-    games = new_columns(PACKED_SIZE)
-    for row in range(len(packed)):
-        put(games, row, load(packed, row))
-    return games
-
-
-@compiled
 def to_blocks(packed: Packed) -> Blocks:
     """A copy of `packed` [B, 8]."""
     blocks = np.empty((-(-len(packed) // BLOCK), PACKED_SIZE * BLOCK), np.int64)
-    for row in range(len(packed)):
-        put(blocks[row // BLOCK], row % BLOCK, load(packed, row))
+    for number in range(len(blocks)):
+        from_rows(packed[number * BLOCK : (number + 1) * BLOCK], blocks[number])
     return blocks
 
 
@@ -95,8 +86,15 @@ def copy_games(source: Columns, target: Columns, count: int) -> None:
 
 
 @inlined
+def from_rows(packed: Packed, games: Columns) -> None:
+    """Fill `games` from `packed` [at most BLOCK, 8]."""
+    for row in range(len(packed)):
+        put(games, row, load(packed, row))
+
+
+@inlined
 def to_rows(games: Columns, packed: Packed) -> None:
-    """Fill `packed` [at most BLOCK, 8] from `games`."""
+    """The inverse of `from_rows`."""
     for row in range(len(packed)):
         store(packed, row, get(games, row))
 

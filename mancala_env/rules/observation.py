@@ -6,9 +6,10 @@ from numpy.typing import NDArray
 from mancala_env.arrays import Bytes, Floats, Ints, Mask, Packed
 from mancala_env.jit import compiled, inlined
 from mancala_env.rules.board import COUNTERS, HOLES, ROW, Board, at_least, first_holes
-from mancala_env.rules.columns import BLOCK, Columns, cell, get, new_columns, to_columns
+from mancala_env.rules.columns import BLOCK, Columns, cell, from_rows, get, new_columns
 from mancala_env.rules.kernel import Rules
 from mancala_env.rules.state import (
+    PACKED_SIZE,
     STALL,
     captured,
     holes_owned,
@@ -38,9 +39,10 @@ _ROUND_DIVISORS, _MATCH_DIVISORS = _divisors(ROUND_SIZE), _divisors(MATCH_SIZE)
 @compiled
 def encode(rules: Rules, packed: Packed, observers: Ints, observation: Floats, mask: Mask) -> None:
     """Fill `observation` [B, F] and `mask` [B, A] from the seats of `observers` [B]."""
+    games = new_columns(PACKED_SIZE)
     for start in range(0, len(packed), BLOCK):
         rows = slice(start, start + BLOCK)
-        games = to_columns(packed[rows])
+        from_rows(packed[rows], games)
         encode_columns(rules, games, observers[rows], observation[rows], mask[rows])
 
 
