@@ -14,7 +14,7 @@ import mancala_env as me
 from common import print_table
 from mancala_env.rules import batched, kernel
 from mancala_env.rules.board import Board
-from mancala_env.rules.game import first_position, observe_packed
+from mancala_env.rules.game import first_position
 from mancala_env.rules.state import PACKED_PLAYER, PACKED_QUIET, State, is_over
 
 
@@ -55,8 +55,7 @@ def reachable_positions():
             if (key := low << 49 | high << 1 | player) not in seen:
                 seen.add(key)
                 new.append(row)
-        rows, actions = np.nonzero(observe_packed(game, frontier[new])[1])
-        frontier = batched.play(game.rules, frontier[new][rows], actions.copy())
+        frontier = batched.successors(game.rules.game, frontier[new])[0]
         frontier = frontier[~batched.finished(frontier)]
         frontier[:, PACKED_QUIET] = 0
     return len(seen)
