@@ -68,7 +68,7 @@ def features(game: int, packed: Packed, out: Floats) -> int:
 
 @compiled
 def _best_gains(game: int, packed: Packed) -> tuple[Ints, int]:
-    """The most [B] that each row's mover can take with one move, and the moves played."""
+    """`kernel.best_gain` [B] with all rows sown side by side, and the moves played."""
     after, rows, _ = successors(game, packed)
     best = np.zeros(len(packed), np.int64)
     for move in range(len(rows)):

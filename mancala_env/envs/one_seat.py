@@ -62,7 +62,7 @@ class OneSeat:
             streams=np.zeros(size, np.int64),
         )
         self._shared = (tuple(self.game.rules), tuple(self.table))
-        self._found = np.empty((2, size), np.int64)
+        self._found = np.empty((2, size), np.int64)  # Reused, so that steps need not allocate it.
         self.started = False
         self._agents: list[PackedAgent] = []
         self.set_opponent(opponent)

@@ -85,7 +85,7 @@ def play_rows(rules: Rules, packed: Packed, rows: Ints, actions: Ints) -> None:
 
 @compiled
 def play_rows_at_random(rules: Rules, packed: Packed, rows: Ints, streams: Ints) -> None:
-    """`play_rows` with the `random_actions` that `streams` [N] give."""
+    """`play_rows` with the `random_actions` that `streams` [N] give, gathering each row once."""
     games, actions = new_columns(PACKED_SIZE), new_columns(1)
     for start in range(0, len(rows), BLOCK):
         block, own_streams = rows[start : start + BLOCK], streams[start : start + BLOCK]
