@@ -25,6 +25,10 @@ class FileError(MancalaError):
     """A file or folder cannot be read, understood or written."""
 
 
+class NotEnoughMemoryError(MancalaError, MemoryError):
+    """A job needs more memory than this process can have."""
+
+
 class SolverLimitError(MancalaError):
     """An exact answer would take more than the solver's limit."""
 
