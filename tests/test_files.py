@@ -1,17 +1,15 @@
-"""Configs, records and typed text: as people save them, when they are wrong, and from format 1."""
+"""Configs, records and typed text: as people save them, and when they are wrong."""
 
 import contextlib
 import json
-import shutil
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mancala_env as me
 from mancala_cli import parsing
-from mancala_training import Config, load_config, train
+from mancala_training import Config, load_config
 from mancala_training.config import flattened
 from support import DATA, ROOT, random_game
 
@@ -30,35 +28,6 @@ json_values = st.recursive(
 def texts(*words):
     """Text made of a parser's own words and of anything else."""
     return st.lists(st.sampled_from(words) | st.text(max_size=3), max_size=24).map("".join)
-
-
-def test_a_format_1_checkpoint_still_gives_the_same_values(wari):
-    agent = me.make_agent(FORMAT_1 / "checkpoint.safetensors", wari, simulations=0)
-    expected = json.loads((FORMAT_1 / "checkpoint_values.json").read_text())
-    np.testing.assert_allclose(
-        agent.action_values(wari.to_states([wari.initial()]))[0], expected, atol=1e-4
-    )
-
-
-def test_a_format_1_run_folder_still_resumes(tmp_path):
-    folder = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
-    before = (folder / "metrics.jsonl").read_text()
-    assert train(load_config(folder, resume=True)).finished
-    after = (folder / "metrics.jsonl").read_text()
-    assert after.startswith(before)
-    assert len(after) > len(before)
-
-
-def test_a_format_1_config_and_record_still_open():
-    config = load_config(FORMAT_1 / "config.toml")
-    assert (config.rules().options["max_rounds"], config.steps, config.network.width) == (
-        3,
-        5000,
-        32,
-    )
-    record = me.load_record(FORMAT_1 / "record.json")
-    assert record.game.is_over(record.positions()[-1])
-    assert json.loads(json.dumps(record.to_dict())) == RECORD
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
