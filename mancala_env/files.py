@@ -1,32 +1,54 @@
-"""Reading files as people save them, and writing them whole or not at all."""
+"""Paths as people type them, files as they save them, and writing whole or not at all."""
 
-import codecs
 import contextlib
+import enum
+import json
 import os
+import re
 import secrets
-import tempfile
 from pathlib import Path
 
 import platformdirs
 
-from mancala_env.errors import FileError
+from mancala_env.checks import brief
+from mancala_env.errors import FileError, InvalidArgumentError
 
 PathLike = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
 
-# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_HEAD_BYTES = 1 << 20
+
+
+class FileKind(enum.Enum):
+    """An output that users name, and how such a file begins once its zero bytes are left out."""
+
+    CHECKPOINT = "a checkpoint", rb'.{1,8}\{.*"kind": ?"mancala-env checkpoint"'
+    RECORD = "a game record", rb'[^{"]*\{[^{]*"kind"\s*:\s*"mancala-env game record"'
+    GIF = "a GIF", rb"GIF8[79]a"
+    PNG = "a PNG image", rb"\x89PNG"
+    HTML = "an HTML page", rb"(?i)\W*<(!doctype )?html"
+    NPZ = "an .npz archive", rb"PK\x03\x04.{1,100}\.npy"
+
+    def __init__(self, description: str, beginning: bytes) -> None:
+        self.description, self.beginning = description, beginning
+
+
+def as_path(path: PathLike) -> Path:
+    """What a user's `path` names, with a leading `~` as their home folder."""
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str):
+        raise InvalidArgumentError(f"A path must be text or a pathlib.Path, not {brief(path)}.")
+    if "\0" in text:
+        raise FileError(f"The path {brief(text)} holds a null character, which no path can.")
+    found = Path(os.path.expanduser(text))
+    # Path shortens "./~" to "~", which the next call would take for the home folder.
+    return found.absolute() if str(found).startswith("~") else found
 
 
 def cache_folder() -> Path:
     """Where compiled code and solver tables are kept. `MANCALA_CACHE` overrides it."""
-    return Path(os.environ.get("MANCALA_CACHE") or platformdirs.user_cache_dir("mancala-env"))
+    return as_path(os.environ.get("MANCALA_CACHE") or platformdirs.user_cache_dir("mancala-env"))
 
 
 def shipped_folder(name: str) -> Path:
@@ -36,8 +58,8 @@ def shipped_folder(name: str) -> Path:
 
 
 def check_readable(path: PathLike, what: str, max_bytes: int) -> Path:
-    """`path`, once it is known to be an ordinary file of at most `max_bytes`."""
-    path = Path(path)
+    """`as_path(path)`, once it is known to be an ordinary file of at most `max_bytes`."""
+    path = as_path(path)
     if not os.path.isfile(path):
         cause = "it is not a file" if os.path.exists(path) else "there is no such file"
         raise FileError(f"Cannot read the {what} {path}: {cause}.")
@@ -52,7 +74,7 @@ def read_text(path: PathLike, what: str, max_bytes: int) -> str:
     """The text of a UTF-8, UTF-16 or UTF-32 file, without byte-order mark, lines ending in LF."""
     try:
         data = check_readable(path, what, max_bytes).read_bytes()
-        text = data.decode(_encoding(data))
+        text = data.decode(json.detect_encoding(data))
     except OSError as error:
         raise FileError(f"Cannot read the {what} {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -62,42 +84,48 @@ def read_text(path: PathLike, what: str, max_bytes: int) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Our formats open with an ASCII character, so a zero byte gives unmarked UTF-16 away.
-    if data[:1] == b"\0":
-        return "utf-16-be"
-    return "utf-16-le" if data[1:2] == b"\0" else "utf-8"
-
-
 def prepare_folder(folder: PathLike) -> Path:
     """Create `folder` and prove that it takes files, so that work does not fail at its end."""
-    folder = Path(folder)
+    folder = as_path(folder)
+    # Not `tempfile`, which tries names almost for ever in an unwritable folder on Windows.
+    probe = folder / f".{secrets.token_hex(8)}.probe"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        probe.touch()
+        probe.unlink(missing_ok=True)
     except FileExistsError as error:
         raise FileError(f"Cannot write into {folder}: it is a file. Name a folder.") from error
     except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise FileError(f"Cannot write into {folder}: {cause}. Choose another place.") from error
+        raise FileError(
+            f"Cannot write into {folder}: {_cause(error)}. Choose another place."
+        ) from error
     return folder
 
 
-def prepare_file(path: PathLike) -> Path:
-    """`prepare_folder` for the folder that `path` will be written to."""
-    path = Path(path)
+def prepare_file(path: PathLike, kind: FileKind | None = None) -> Path:
+    """Prove that `path` can be written, and that this would replace no file but one of `kind`."""
+    path = as_path(path)
     if os.path.exists(path) and not os.path.isfile(path):
         raise FileError(f"Cannot write {path}: it is a folder or a device. Name a file.")
     prepare_folder(path.parent)
+    if kind and (head := _head(path)):
+        text = head.replace(b"\0", b"")
+        if not re.match(kind.beginning, text, re.DOTALL):
+            found = (other for other in FileKind if re.match(other.beginning, text, re.DOTALL))
+            what = next((other.description for other in found), "another kind of file")
+            raise FileError(
+                f"Not writing {kind.description} to {path}: it would overwrite {what}. "
+                "Name another file, or delete that one first."
+            )
     return path
 
 
-def write_atomically(path: PathLike, data: bytes | str) -> None:
-    """Replace `path` with `data`. After a crash or a full disk the old file is still whole."""
-    path = prepare_file(path)
+def write_atomically(path: PathLike, data: bytes | str, kind: FileKind | None = None) -> None:
+    """Replace `path` with `data`. After a crash or a full disk the old file is still whole.
+
+    Give the `kind` whenever a user chose the name, so that a slip costs them no other file.
+    """
+    path = prepare_file(path, kind)
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
     try:
         with partial.open("wb") as file:
@@ -105,8 +133,22 @@ def write_atomically(path: PathLike, data: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
-    except OSError as error:
-        raise FileError(f"Cannot write {path}: {error.strerror}.") from error
+    except (OSError, ValueError) as error:
+        raise FileError(f"Cannot write {path}: {_cause(error)}.") from error
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def _head(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(_HEAD_BYTES)
+    except FileNotFoundError:
+        return b""
+    except (OSError, ValueError) as error:
+        raise FileError(f"Cannot write {path}: {_cause(error)}.") from error
+
+
+def _cause(error: Exception) -> object:
+    return getattr(error, "strerror", None) or error
