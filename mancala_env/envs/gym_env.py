@@ -4,11 +4,10 @@ from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
-from gymnasium import spaces
 
 from mancala_env.arrays import Bools, Floats, Mask
-from mancala_env.checks import optional_seed
-from mancala_env.envs.one_seat import OneSeat, Opponents
+from mancala_env.envs.resets import any_seed, reset_options
+from mancala_env.envs.seat_env import SeatEnv
 from mancala_env.errors import ResetNeededError
 from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, View
 from mancala_env.rules import packing
@@ -16,7 +15,7 @@ from mancala_env.rules.game import Game, first_position
 from mancala_env.rules.position import Position
 
 
-class MancalaGymEnv(gymnasium.Env[Floats, Any]):
+class MancalaGymEnv(SeatEnv, gymnasium.Env[Floats, Any]):
     """One step is your move and all of the opponent's that follow it, their rewards included.
 
     Args:
@@ -36,22 +35,16 @@ class MancalaGymEnv(gymnasium.Env[Floats, Any]):
     def __init__(
         self, game: Game | str, *, render_mode: str | None = None, **settings: Any
     ) -> None:
-        self._games = OneSeat(game, 1, **settings)
-        self.game = self._games.game
+        super().__init__(game, 1, **settings)
         self._view = View(self.game, render_mode)
         self.render_mode = self._view.mode
-        self.observation_space = spaces.Box(0, 1, (self.game.observation_size,), np.float32)
-        self.action_space = spaces.Discrete(self.game.num_actions)
+        self.observation_space, self.action_space = self._new_spaces()
 
     @property
     def position(self) -> Position:
         """The current position."""
         self._games.require_started()
         return first_position(self._games.table.games)
-
-    def set_opponent(self, opponent: Opponents) -> None:
-        """Play this opponent, or one drawn from this list, from the next `reset` on."""
-        self._games.set_opponent(opponent)
 
     def action_masks(self) -> Bools:
         """Which actions [A] are legal now."""
@@ -64,11 +57,9 @@ class MancalaGymEnv(gymnasium.Env[Floats, Any]):
 
         `options["position"]` starts from there. With a random seat, you then take the mover's.
         """
-        seed, start = optional_seed(seed), self._games.terms.start(options)
-        super().reset(seed=seed)
-        if seed is None and not self._games.started:
-            seed = int(self.np_random.integers(2**63))
-        if seed is not None:
+        start = self._games.terms.start(reset_options(options, "position"))
+        super().reset(seed=any_seed(seed))
+        if (seed := self._next_seed()) is not None:
             self._games.seed([seed], self._games.rows)
         self._games.restart(self._games.rows, start)
         return self._look(forfeited=False)

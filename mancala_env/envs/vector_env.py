@@ -4,27 +4,31 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mancala_env.arrays import Bools, Doubles, Floats, Ints, States
-from mancala_env.checks import MAX_SEED, one_of, optional_seed
-from mancala_env.envs.one_seat import OneSeat, Opponents
-from mancala_env.errors import InvalidArgumentError
+from mancala_env.arrays import Bools, Doubles, Floats, Ints, Packed, States
+from mancala_env.checks import MAX_SEED, is_integer, one_of, whole_number
+from mancala_env.envs.resets import any_seed, reset_options, short_seed
+from mancala_env.envs.seat_env import SeatEnv
+from mancala_env.errors import InvalidArgumentError, ResetNeededError
 from mancala_env.render.view import FRAMES_PER_SECOND, View
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game
+from mancala_env.rules.position import Position
 
-_AUTORESET = {"next_step": AutoresetMode.NEXT_STEP, "same_step": AutoresetMode.SAME_STEP}
+_AUTORESET = {mode.name.lower(): mode for mode in AutoresetMode}
 _RENDER_MODES = ["ansi", "rgb_array"]
 
 
-class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
+class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
     """`num_envs` copies of `MancalaGymEnv`, with its arguments. Opponents move for all at once.
 
     Under `NEXT_STEP` a finished game shows its last observation and an empty mask, and its next
     action is ignored. Under `SAME_STEP` it restarts at once, and `info["final_obs"]` has the end.
+    Under `DISABLED` you restart it, with `options["reset_mask"]`.
+
+    `max_episode_steps` truncates each game as Gymnasium's `TimeLimit` does.
     """
 
     def __init__(
@@ -33,16 +37,21 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        self._games = OneSeat(game, num_envs, **settings)
-        self.game, self.num_envs = self._games.game, self._games.size
+        super().__init__(game, num_envs, **settings)
+        self.num_envs = self._games.size
         self._every_row = np.ones(self.num_envs, np.bool_)
         spelled = {mode.value: name for name, mode in _AUTORESET.items()}
         asked = getattr(autoreset_mode, "value", autoreset_mode)
         mode = _AUTORESET[one_of("autoreset mode", spelled.get(str(asked), asked), _AUTORESET)]
+        self.autoreset_mode = mode
         self._same_step = mode == AutoresetMode.SAME_STEP
+        self._manual = mode == AutoresetMode.DISABLED
+        self._step_limit = _step_limit(max_episode_steps)
+        self._steps = np.zeros(self.num_envs, np.int64)
         self.metadata = {
             "autoreset_mode": mode,
             "render_modes": _RENDER_MODES,
@@ -52,8 +61,7 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
             self.game, render_mode and one_of("render mode", render_mode, _RENDER_MODES)
         )
         self.render_mode = self._view.mode
-        self.single_observation_space = spaces.Box(0, 1, (self.game.observation_size,), np.float32)
-        self.single_action_space = spaces.Discrete(self.game.num_actions)
+        self.single_observation_space, self.single_action_space = self._new_spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -62,10 +70,6 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
         """A copy of the current positions [B, 18]."""
         self._games.require_started()
         return packing.unpack(self._games.table.games)
-
-    def set_opponent(self, opponent: Opponents) -> None:
-        """Play this opponent, or one drawn from this list, in the games that start from now on."""
-        self._games.set_opponent(opponent)
 
     def action_masks(self) -> Bools:
         """Which actions [B, A] are legal now."""
@@ -78,65 +82,108 @@ class MancalaVectorEnv(VectorEnv[Floats, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Floats, dict[str, Any]]:
-        """Start every game, or those in `options["reset_mask"]`. Row `i` is seeded `seed + i`."""
-        start = self._games.terms.start(options)
-        rows = self._rows_to_reset((options or {}).get("reset_mask"))
+        """Start every game, or those in `options["reset_mask"]`. Row `i` is seeded `seed + i`.
+
+        `seed` and `options["position"]` may each be a list with an entry, or None, for each row.
+        """
+        asked = reset_options(options, "position", "reset_mask")
+        chosen = self._rows_to_reset(asked.get("reset_mask"))
+        rows = np.flatnonzero(chosen)
+        starts = self._starts(asked.get("position"), rows)
         self._seed_rows(seed, rows)
-        self._games.restart(rows, start)
-        return self._look(np.zeros(self.num_envs, np.bool_))
+        for their_rows, start in starts:
+            self._games.restart(their_rows, start)
+        self._steps[rows] = 0
+        return self._look(np.zeros(self.num_envs, np.bool_), chosen)
 
     def step(self, actions: Any) -> tuple[Floats, Doubles, Bools, Bools, dict[str, Any]]:
         """Play `actions` [B] and the replies. After an illegal-action error no row has changed."""
         games, table = self._games, self._games.table
         games.require_started()
+        if self._manual and table.over.any():
+            raise ResetNeededError(
+                f"The game in row {table.over.argmax()} is over, and autoreset is disabled. "
+                "Call reset(options={'reset_mask': terminated | truncated}) first."
+            )
         rewards, forfeited, was_over = games.step(
             packing.as_actions(actions, self.num_envs, self.game.num_actions)
         )
-        terminated = table.over ^ was_over
-        (restarting,) = (terminated if self._same_step else was_over).nonzero()
+        ended = terminated = table.over ^ was_over
+        if self._step_limit:
+            self._steps += 1
+            self._steps[was_over], rewards[was_over] = 0, 0
+            truncated = self._steps >= self._step_limit
+            ended = terminated | truncated
+        else:
+            truncated = np.zeros(self.num_envs, np.bool_)
+        (restarting,) = (ended if self._same_step else was_over).nonzero()
         ends: dict[str, Any] = {}
         if self._same_step and len(restarting):
-            last_observation, last_info = self._look(forfeited, terminated)
-            ends = _marked({"final_obs": last_observation, "final_info": last_info}, terminated)
+            last_observation, last_info = self._look(forfeited, ended)
+            ends = _marked({"final_obs": last_observation, "final_info": last_info}, ended)
+            forfeited = np.zeros(self.num_envs, np.bool_)
         if len(restarting):
             games.restart(restarting)
-        observation, info = self._look(forfeited)
-        return observation, rewards, terminated, np.zeros(self.num_envs, np.bool_), info | ends
+        observation, info = self._look(forfeited, self._every_row)
+        if self._step_limit:
+            self._steps[restarting] = 0
+            table.over[self._steps >= self._step_limit] = True
+        return observation, rewards, terminated, truncated, info | ends
 
     def render(self) -> tuple[Any, ...]:
         """One frame for each game."""
         return tuple(map(self._view.render, self.game.to_positions(self.states)))
 
-    def _seed_rows(self, seed: int | Sequence[int | None] | None, rows: Ints) -> None:
-        listed = {}
-        if isinstance(seed, Sequence):
-            if len(seed) != self.num_envs:
-                raise InvalidArgumentError(f"Give one seed or {self.num_envs}, not {len(seed)}.")
-            listed = {
-                row: s for row in rows.tolist() if (s := optional_seed(seed[row])) is not None
-            }
-            seed = None
-        if seed is not None or not self._games.started:
-            super().reset(seed=optional_seed(seed))
-            first = int(self.np_random.integers(2**63) if seed is None else seed)
-            self._games.seed([(first + row) & MAX_SEED for row in rows.tolist()], rows)
-        if listed:
-            self._games.seed(list(listed.values()), np.array(list(listed)))
+    def _per_row(self, what: str, given: object) -> Sequence[Any] | None:
+        """`given` if it is a list with an entry for each row, or None if it is one for all."""
+        entries = given.tolist() if isinstance(given, np.ndarray) else given
+        if not isinstance(entries, Sequence) or isinstance(entries, str | Position):
+            return None
+        if len(entries) != self.num_envs:
+            raise InvalidArgumentError(f"Give one {what} or {self.num_envs}, not {len(entries)}.")
+        return entries
 
-    def _rows_to_reset(self, reset_mask: object) -> Ints:
+    def _starts(self, position: object, rows: Ints) -> list[tuple[Ints, Packed | None]]:
+        """Groups of `rows`, each with its checked start."""
+        start, listed = self._games.terms.start, self._per_row("position", position)
+        if listed is None:
+            return [(rows, start({"position": position}))]
+        given = np.array([listed[row] is not None for row in rows], np.bool_)
+        own = [(np.array([row]), start({"position": listed[row]})) for row in rows[given]]
+        return [(rows[~given], None), *own]
+
+    def _seed_rows(self, seed: object, rows: Ints) -> None:
+        listed = self._per_row("seed", seed)
+        asked = {} if listed is None else {row: any_seed(listed[row]) for row in rows.tolist()}
+        own = {row: short_seed(value) for row, value in asked.items() if value is not None}
+        super().reset(seed=any_seed(seed) if listed is None else None)
+        if (first := self._next_seed()) is not None:
+            self._games.seed([(first + row) & MAX_SEED for row in rows.tolist()], rows)
+        if own:
+            self._games.seed(list(own.values()), np.array(list(own)))
+
+    def _rows_to_reset(self, reset_mask: object) -> Bools:
         if reset_mask is None:
-            return self._games.rows
-        self._games.require_started()
+            return self._every_row
         chosen = np.asarray(reset_mask)
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
             raise InvalidArgumentError(f"reset_mask must be {self.num_envs} booleans.")
-        return np.flatnonzero(chosen)
+        if not chosen.all():
+            self._games.require_started()
+        return chosen
 
-    def _look(self, forfeited: Bools, rows: Bools | None = None) -> tuple[Floats, dict[str, Any]]:
+    def _look(self, forfeited: Bools, rows: Bools) -> tuple[Floats, dict[str, Any]]:
         observation, mask = self._games.observe()
         self._legal = mask.view(np.bool_).copy()
         info = {"action_mask": mask, "seat": self._games.table.seat.copy(), "illegal": forfeited}
-        return observation, _marked(info, self._every_row if rows is None else rows)
+        return observation, _marked(info, rows)
+
+
+def _step_limit(limit: object) -> int:
+    """0 for no limit, which `gymnasium.make` spells None or -1."""
+    if limit is None or (is_integer(limit) and limit == -1):
+        return 0
+    return whole_number("max_episode_steps", limit, 1, 2**63 - 1)
 
 
 def _marked(info: dict[str, Any], rows: Bools) -> dict[str, Any]:

@@ -15,12 +15,10 @@ Frame = str | Bytes | None
 
 
 class View:
-    """Renders positions in one mode. pygame is loaded only for the modes that draw."""
+    """Renders positions in one mode. Only drawing needs pygame: SB3 sets a mode unasked."""
 
     def __init__(self, game: Game, mode: str | None) -> None:
         self.mode = None if mode is None else one_of("render mode", mode, RENDER_MODES)
-        if self.mode in ("rgb_array", "human"):
-            require("pygame", "viz")
         self._game = game
         self._window: Any = None
 
@@ -33,6 +31,7 @@ class View:
             return None
         if self.mode == "ansi":
             return draw_board(self._game, position)
+        require("pygame", "viz")
         from mancala_env.render import picture, window
 
         surface = picture.paint(picture.Scene.of(self._game, position))
