@@ -1,12 +1,16 @@
 """RLlib: both seats as a `MultiAgentEnv`, and a masked module for PPO."""
 
+import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from mancala_env.checks import require
+from mancala_env.checks import brief, require
 from mancala_env.envs.aec import AGENTS, make
+from mancala_env.envs.resets import any_seed, reset_options, short_seed
+from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
 from mancala_env.integrations.preview import PreviewNetwork, masked
 
 __all__ = ["MancalaMultiAgentEnv", "PreviewModule"]
@@ -22,27 +26,43 @@ class MancalaMultiAgentEnv(_MultiAgentEnv):  # type: ignore[misc]
     `config` holds "game" and any other argument of `make`.
     """
 
-    def __init__(self, config: dict[str, Any]) -> None:
+    def __init__(self, config: dict[str, Any] | None = None) -> None:
         super().__init__()
+        if not isinstance(config, Mapping) or "game" not in config:
+            raise InvalidArgumentError(
+                f"env_config must be a dict that names the 'game', not {brief(config)}."
+            )
         self._env = make(**config)
-        game = self._env.game
+        self.game, self.render_mode = self._env.game, self._env.render_mode
+        self.metadata = dict(self._env.metadata)
         self.agents, self.possible_agents = list(AGENTS), list(AGENTS)
-        sizes = {"observations": game.observation_size, "action_mask": game.num_actions}
-        seen = spaces.Dict({key: spaces.Box(0, 1, (n,), np.float32) for key, n in sizes.items()})
-        self.observation_spaces = dict.fromkeys(AGENTS, seen)
+        self.observation_spaces = {agent: self._new_observation_space(agent) for agent in AGENTS}
         self.action_spaces = self._env.action_spaces
+        self._has_moved: set[str] = set()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        """Start a game."""
-        self._env.reset(seed, options)
-        self._has_moved: set[str] = set()
-        return self._observe(self._env.agent_selection), {}
+        """Start a game, from `options["position"]` if given."""
+        env, seed = self._env, any_seed(seed)
+        env.reset(seed and short_seed(seed), dict(reset_options(options, "position")))
+        super().reset(seed=seed)
+        self._has_moved = set()
+        mover = env.agent_selection
+        return self._observe(mover), {mover: dict(env.infos[mover])}
 
     def step(self, action_dict: dict[str, int]) -> Any:
         """Play the mover's action. An agent is paid all it has earned when it next observes."""
         env = self._env
-        self._has_moved.add(env.agent_selection)
-        env.step(action_dict[env.agent_selection])
+        if not env.agents or all(env.terminations.values()):
+            raise ResetNeededError("No game is under way. Call reset() first.")
+        mover = env.agent_selection
+        if not isinstance(action_dict, Mapping) or mover not in action_dict:
+            raise IllegalActionError(
+                f"{mover} is to move, so give {{{mover!r}: action}}, not {brief(action_dict)}."
+            )
+        for idle in action_dict.keys() - {mover}:
+            warnings.warn(f"{brief(idle)} is not to move. Its action is not played.", stacklevel=2)
+        env.step(action_dict[mover])
+        self._has_moved.add(mover)
         over = all(env.terminations.values())
         # An agent that never had a turn has no episode to end.
         agents = sorted(self._has_moved) if over else [env.agent_selection]
@@ -50,6 +70,19 @@ class MancalaMultiAgentEnv(_MultiAgentEnv):  # type: ignore[misc]
         infos = {agent: dict(env.infos[agent]) for agent in agents}
         ends = dict.fromkeys([*agents, "__all__"], over)
         return self._observe(*agents), rewards, ends, {"__all__": False}, infos
+
+    def render(self) -> Any:
+        """Text, pixels or a window, by the config's "render_mode"."""
+        return self._env.render()
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._env.close()
+
+    def _new_observation_space(self, agent: str) -> spaces.Dict:
+        seen: Any = self._env.observation_space(agent)
+        mask = spaces.Box(0, 1, seen["action_mask"].shape, np.float32)
+        return spaces.Dict({"observations": seen["observation"], "action_mask": mask})
 
     def _observe(self, *agents: str) -> dict[str, Any]:
         views = {agent: self._env.observe(agent) for agent in agents}
