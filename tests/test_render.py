@@ -88,8 +88,10 @@ def test_a_window_opens_closes_and_is_left_out_of_copies(wari, monkeypatch):
 
 def test_a_missing_library_gets_its_install_line(wari, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygame", None)
+    env = me.make(wari, render_mode="rgb_array")
+    env.reset()
     with pytest.raises(me.MissingDependencyError, match=r"pip install 'mancala-env\[viz\]'"):
-        me.make(wari, render_mode="rgb_array")
+        env.render()
 
 
 def test_a_long_game_is_animated_in_less_detail(wari, tmp_path, monkeypatch):
