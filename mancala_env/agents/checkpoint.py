@@ -1,10 +1,12 @@
 """The checkpoint format: one safetensors file, with JSON metadata. Loading one runs no code."""
 
 import dataclasses
+import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors
 import safetensors.torch
@@ -12,9 +14,10 @@ import torch
 
 from mancala_env.agents.features import FEATURES_VERSION
 from mancala_env.agents.network import Network
-from mancala_env.checks import check_format, probability
+from mancala_env.checks import brief, check_format, probability
 from mancala_env.errors import FileError, MancalaError
-from mancala_env.files import PathLike, check_readable, write_atomically
+from mancala_env.files import PathLike, as_path, check_readable, write_atomically
+from mancala_env.memory import explained_memory
 from mancala_env.rules.game import Game
 from mancala_env.rules.observation import OBSERVATION_VERSION
 
@@ -22,6 +25,9 @@ CHECKPOINT_FORMAT = 1
 MAX_CHECKPOINT_BYTES = 4 << 30
 LATEST = "latest.safetensors"
 """The checkpoint that stands for a run folder."""
+
+Tensors = dict[str, torch.Tensor]
+Content = TypeVar("Content")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,10 +51,22 @@ class Checkpoint:
     cost: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def save(self, path: PathLike) -> None:
-        """Write the file, whole or not at all."""
-        weights = self.network.state_dict()
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
-            raise FileError(f"Not writing {path}: some weights are NaN or infinite.")
+        """Write the file, whole or not at all, and only if `load_checkpoint` would take it."""
+        try:
+            weights, metadata = self._contents()
+            _assemble(weights, metadata)
+        except MancalaError as error:
+            raise FileError(f"Not writing {path}, which could not be opened. {error}") from None
+        write_tensors(path, "checkpoint", weights, metadata)
+
+    def _contents(self) -> tuple[Tensors, dict[str, str]]:
+        if not isinstance(self.game, Game):
+            raise FileError(f"Its game must be a Game, not {brief(self.game)}.")
+        if not isinstance(self.network, Network):
+            raise FileError(
+                "A checkpoint holds the built-in network, not a "
+                f"{type(self.network).__name__}. Save that module's state_dict() yourself."
+            )
         fields = {
             "format_version": CHECKPOINT_FORMAT,
             "options": self.game.options,
@@ -60,17 +78,19 @@ class Checkpoint:
             "seed": self.seed,
             "cost": self.cost,
         }
-        write_tensors(path, "checkpoint", weights, fields, game=self.game.name)
+        # Copies, since safetensors refuses weights that are views of one vector.
+        weights = {n: t.to("cpu", copy=True) for n, t in self.network.state_dict().items()}
+        return weights, {"game": self.game.name, **as_metadata(fields)}
 
 
 def load_checkpoint(path: PathLike, game: Game | None = None) -> Checkpoint:
     """Read a checkpoint, or a run folder's latest, onto the CPU. It must be of `game`, if given."""
-    path = Path(path, LATEST) if Path(path).is_dir() else Path(path)
-    tensors, metadata = read_tensors(path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES)
-    try:
-        checkpoint = _assemble(tensors, metadata)
-    except MancalaError as error:
-        raise FileError(f"Cannot use the checkpoint {path}. {error}") from None
+    path = as_path(path)
+    if os.path.isdir(path):
+        path /= LATEST
+    checkpoint = read_tensors(
+        path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES, _assemble
+    )
     if game is not None and game.name != checkpoint.game.name:
         raise FileError(
             f"The checkpoint {path} plays {checkpoint.game.name}, not {game.name}. "
@@ -79,42 +99,56 @@ def load_checkpoint(path: PathLike, game: Game | None = None) -> Checkpoint:
     return checkpoint
 
 
-def write_tensors(
-    path: PathLike,
-    kind: str,
-    tensors: Mapping[str, torch.Tensor],
-    fields: Mapping[str, Any],
-    **texts: str,
-) -> None:
-    """Write a safetensors file of some `kind`. `fields` are stored as JSON, `texts` as they are."""
-    metadata = {name: json.dumps(value) for name, value in fields.items()}
-    copies = {
-        name: tensor.detach().to("cpu", copy=True).contiguous() for name, tensor in tensors.items()
-    }
-    write_atomically(
-        path, safetensors.torch.save(copies, {"kind": f"mancala-env {kind}", **texts, **metadata})
-    )
+def write_tensors(path: PathLike, kind: str, tensors: Tensors, metadata: Mapping[str, str]) -> None:
+    """Write a safetensors file of some `kind`, with a checksum of all that it holds."""
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    metadata = {"kind": f"mancala-env {kind}", **metadata}
+    metadata["checksum"] = _checksum(tensors, metadata)
+    write_atomically(path, safetensors.torch.save(tensors, metadata))
 
 
 def read_tensors(
-    path: Path, kind: str, newest_format: int, max_bytes: int
-) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
-    """The tensors and raw metadata of a file from `write_tensors`, if of that kind and format."""
-    check_readable(path, kind, max_bytes)
+    path: Path,
+    kind: str,
+    newest_format: int,
+    max_bytes: int,
+    assemble: Callable[[Tensors, dict[str, str]], Content],
+) -> Content:
+    """What `assemble` makes of the tensors and metadata of a file from `write_tensors`.
+
+    The file must be of that kind and format, and match its checksum if it has one.
+    """
+    size, damage = check_readable(path, kind, max_bytes).stat().st_size, ""
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            if metadata.get("kind") != f"mancala-env {kind}":
-                raise FileError(f"It is a safetensors file, but not a {kind} of mancala-env.")
-            check_format("format", json_field(metadata, "format_version", int), newest_format)
-            return {name: file.get_tensor(name).clone() for name in file.keys()}, metadata  # noqa: SIM118
+        with explained_memory(2 * size, "Reading it"):
+            with safetensors.safe_open(path, "pt") as file:
+                metadata = file.metadata() or {}
+                if metadata.get("kind") != f"mancala-env {kind}":
+                    raise FileError(f"It is a safetensors file, but not a {kind} of mancala-env.")
+                check_format("format", json_field(metadata, "format_version", int), newest_format)
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+            checksum = metadata.pop("checksum", None)
+            if checksum is not None and checksum != _checksum(tensors, metadata):
+                damage = " It is damaged or was edited: it does not match its checksum."
+            content = assemble(tensors, metadata)  # Even if damaged, as this may say where.
     except MancalaError as error:
-        raise FileError(f"Cannot use the {kind} {path}. {error}") from None
+        raise FileError(f"Cannot use the {kind} {path}.{damage} {error}") from None
     except (safetensors.SafetensorError, OSError, RuntimeError, ValueError) as error:
         raise FileError(
-            f"The {kind} {path} is cut off or is not a safetensors file ({error}). "
+            f"The {kind} {path} is damaged, cut off or not a safetensors file ({error}). "
             "Copy or download it again."
         ) from None
+    if damage:
+        raise FileError(f"Cannot use the {kind} {path}.{damage} Copy or download it again.")
+    return content
+
+
+def as_metadata(fields: Mapping[str, Any]) -> dict[str, str]:
+    """Each of `fields` as JSON, for `json_field` to read."""
+    try:
+        return {name: json.dumps(value) for name, value in fields.items()}
+    except (TypeError, ValueError, RecursionError) as error:
+        raise FileError(f"Its metadata must be plain JSON values: {error}.") from None
 
 
 def json_field(metadata: Mapping[str, str], name: str, kind: Any) -> Any:
@@ -128,7 +162,16 @@ def json_field(metadata: Mapping[str, str], name: str, kind: Any) -> Any:
     return value
 
 
-def _assemble(tensors: dict[str, torch.Tensor], metadata: dict[str, str]) -> Checkpoint:
+def _checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:
+    """SHA-256 of the metadata and the tensors' names, types and shapes, then of their bytes."""
+    layout = {name: (str(tensor.dtype), tensor.shape) for name, tensor in tensors.items()}
+    digest = hashlib.sha256(json.dumps([metadata, layout], sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].flatten().view(torch.uint8).numpy().data)
+    return f"sha256:{digest.hexdigest()}"
+
+
+def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Checkpoint:
     check_format("features", json_field(metadata, "features_version", int), FEATURES_VERSION)
     observation_version = json_field(metadata, "observation_version", int)
     check_format("observation", observation_version, OBSERVATION_VERSION, oldest=0)

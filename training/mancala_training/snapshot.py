@@ -7,9 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from mancala_env.agents.checkpoint import json_field, read_tensors, write_tensors
+from mancala_env.agents.checkpoint import (
+    Tensors,
+    as_metadata,
+    json_field,
+    read_tensors,
+    write_tensors,
+)
 from mancala_env.arrays import Packed
-from mancala_env.errors import FileError, MancalaError
+from mancala_env.errors import FileError
 from mancala_env.rules import packing
 from mancala_env.rules.board import COUNTERS
 from mancala_training.config import Config
@@ -93,12 +99,15 @@ class Snapshot:
             "metrics": self.metrics,
             "rngs": [shard.rng for shard in self.shards],
         }
-        write_tensors(path, _KIND, tensors, fields)
+        write_tensors(path, _KIND, tensors, as_metadata(fields))
 
 
 def load_snapshot(path: Path) -> Snapshot:
     """Read a file that `Snapshot.save` wrote."""
-    tensors, metadata = read_tensors(path, _KIND, SNAPSHOT_FORMAT, _MAX_BYTES)
+    return read_tensors(path, _KIND, SNAPSHOT_FORMAT, _MAX_BYTES, _assemble)
+
+
+def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Snapshot:
     try:
         config = Config(**json_field(metadata, "config", dict))
         game, shards = config.rules(), []
@@ -113,7 +122,7 @@ def load_snapshot(path: Path) -> Snapshot:
                 (len(states), game.num_actions),
             )
             if (len(games), chances.shape, policy.shape) != expected:
-                raise FileError("its arrays do not fit its config")
+                raise FileError("Its arrays do not fit its config.")
             buffer = Samples(packing.pack(game.rules, states), chances, policy)
             shards.append(Shard(buffer, packing.pack(game.rules, games), rng))
         return Snapshot(
@@ -124,7 +133,5 @@ def load_snapshot(path: Path) -> Snapshot:
             json_field(metadata, "metrics", list),
             shards,
         )
-    except (MancalaError, KeyError, TypeError) as error:
-        raise FileError(
-            f"The {_KIND} {path} is damaged ({error}). Start a new run with --init {path.parent}."
-        ) from None
+    except (KeyError, TypeError) as error:
+        raise FileError(f"A part of it is missing or damaged ({error}).") from None
