@@ -16,10 +16,11 @@ _TORCH_WORDS = re.compile("DefaultCPUAllocator|out of memory|bad_alloc|Cannot al
 _MEMINFO, _CGROUPS = Path("/proc/meminfo"), Path("/sys/fs/cgroup")
 
 
-def require_memory(needed_bytes: int, what: str) -> None:
-    """Raise unless this process can have `needed_bytes` more. `what` starts the message."""
-    if needed_bytes > _SMALL and needed_bytes > (free := _free_bytes()):
-        raise _shortage(needed_bytes, what, f"only {_size(free)} is free")
+def require_memory(needed_bytes: int, what: str, processes: int = 1) -> None:
+    """Raise unless each of `processes` can have `needed_bytes` more. `what` starts the message."""
+    in_all = needed_bytes * processes
+    if in_all > _SMALL and in_all > (free := _free_bytes()):
+        raise _shortage(in_all, what, f"only {_size(free)} is free")
     with explained_memory(needed_bytes, what):
         np.empty(needed_bytes, np.uint8)  # Touches no page, but counts against `ulimit -v`.
 

@@ -152,7 +152,7 @@ def test_resuming_does_not_erase_the_budget(tmp_path):
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
     def intrude(metrics):
-        with pytest.raises(me.TrainingError, match="Another run is writing"):
+        with pytest.raises(me.TrainingError, match=r"Another run is writing.*delete .*\.lock"):
             train(tiny(tmp_path, resume=True))
         return False
 

@@ -1,6 +1,7 @@
 """Training as real processes: signals, kills, and several ranks on the loopback interface."""
 
 import contextlib
+import datetime
 import functools
 import json
 import os
@@ -8,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -17,7 +19,7 @@ import pytest
 import torch
 
 import mancala_env as me
-from mancala_training import load_config, train
+from mancala_training import load_config, ranks, train
 from mancala_training.learner import Learner
 from mancala_training.ranks import Ranks
 from mancala_training.snapshot import load_snapshot
@@ -99,28 +101,59 @@ def test_a_dead_rank_ends_the_run_with_a_message(tmp_path):
     assert len(saved(folder).shards) == 2
 
 
-def test_torchrun_and_workers_train_alike_and_resume_exactly(tmp_path):
-    config = load_config(TINY_RUN, workers=2, out=tmp_path / "workers", resume=True)
-    assert not train(config, lambda metrics: False).finished
-    train(config)
+def test_a_slow_callback_is_waited_for_and_a_frozen_rank_is_not(tmp_path, monkeypatch):
+    patience, workers, start, reports = 3, [], subprocess.Popen, []
+    impatient_worker = (
+        "import sys, datetime; from mancala_training import ranks, worker; "
+        f"ranks._PATIENCE = datetime.timedelta(seconds={patience}); worker.main(*sys.argv[1:])"
+    )
 
-    (tmp_path / "tiny.toml").write_text(load_config(TINY_RUN).to_toml())
+    def start_impatient(command, **options):
+        if "mancala_training.worker" not in command:
+            return start(command, **options)
+        workers.append(start([sys.executable, "-c", impatient_worker, *command[-3:]], **options))
+        return workers[-1]
+
+    def dawdle_then_freeze(metrics):
+        reports.append(metrics)
+        if len(reports) == 1:
+            time.sleep(patience + 1)
+        else:
+            workers[0].send_signal(signal.SIGSTOP)
+
+    monkeypatch.setattr(subprocess, "Popen", start_impatient)
+    monkeypatch.setattr(ranks, "_PATIENCE", datetime.timedelta(seconds=patience))
+    with pytest.raises(me.TrainingError, match=r"stopped answering.*Timed out"):
+        train(load_config(TINY_RUN, workers=2, out=tmp_path), dawdle_then_freeze)
+    assert len(reports) == 2
+    assert workers[0].returncode == -signal.SIGKILL
+
+
+def test_torchrun_and_workers_train_alike_and_resume_exactly(tmp_path):
+    """torchrun takes over a run of two workers, and its second rank cannot see the folder."""
+    assert not train(
+        load_config(TINY_RUN, workers=2, out=tmp_path / "0/run"), lambda _: False
+    ).finished
+    train(load_config(TINY_RUN, workers=2, out=tmp_path / "workers"))
+
+    (tmp_path / "1").mkdir()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     launch = ["torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    train_command = ["-m", "mancala_cli", "train", "tiny.toml", "--out", "torchrun"]
+    each = ["sh", "-c", 'cd $RANK && exec "$0" -m mancala_cli train run --resume', sys.executable]
     subprocess.run(
-        [sys.executable, "-m", *launch, f"--master-port={port}", *train_command],
+        [sys.executable, "-m", *launch, f"--master-port={port}", "--no-python", *each],
         cwd=tmp_path,
         env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
         check=True,
         timeout=200,
     )
-    ours, theirs = saved(tmp_path / "workers"), saved(tmp_path / "torchrun")
+    ours, theirs = saved(tmp_path / "workers"), saved(tmp_path / "0/run")
     assert ours.learner["weights"].equal(theirs.learner["weights"])
     assert (ours.shards[0].games != ours.shards[1].games).any()
-    last = json.loads((tmp_path / "torchrun/metrics.jsonl").read_text().splitlines()[-1])
+    last = json.loads((tmp_path / "0/run/metrics.jsonl").read_text().splitlines()[-1])
     assert (last["env_steps"], last["iterations"]) == (320, 10)
+    assert not list((tmp_path / "1").iterdir())
 
 
 def test_gradients_are_averaged_as_if_the_ranks_were_one_batch(tiny_run):
@@ -135,9 +168,9 @@ def test_gradients_are_averaged_as_if_the_ranks_were_one_batch(tiny_run):
             barrier.wait()
             return tensor
 
-    def gradient(ranks, rows):
+    def gradient(place, rows):
         config, network = tiny_run.config, me.make_agent(tiny_run, "french_wari").network
-        learner = Learner(config.rules(), network, config.learner, ranks, "cpu", torch.float32)
+        learner = Learner(config.rules(), network, config.learner, place, "cpu", torch.float32)
         learner.update(saved(tiny_run.folder).shards[0].buffer.rows(rows), 0, 0)
         return learner.state()["exp_avg"]
 
@@ -149,7 +182,78 @@ def test_gradients_are_averaged_as_if_the_ranks_were_one_batch(tiny_run):
     torch.testing.assert_close(halves[0], gradient(Ranks(), slice(100)), atol=1e-6, rtol=1e-4)
 
 
-def test_a_run_of_one_rank_goes_on_with_two(tmp_path):
-    train(load_config(TINY_RUN, steps=64, out=tmp_path))
-    assert goes_on(tmp_path, workers=2)
-    assert len(saved(tmp_path).shards) == 2
+def test_a_run_of_one_rank_goes_on_with_two_whatever_the_temp_folder(tmp_path, monkeypatch):
+    (odd := tmp_path / "tëmp 100% #1?").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(odd))
+    train(load_config(TINY_RUN, steps=64, out=tmp_path / "run"))
+    assert goes_on(tmp_path / "run", workers=2)
+    assert len(saved(tmp_path / "run").shards) == 2
+
+
+def test_a_world_of_one_trains_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("RANK", "0")
+    monkeypatch.setenv("WORLD_SIZE", "1")
+    assert train(load_config(TINY_RUN, steps=16, out=tmp_path)).finished
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"WORLD_SIZE": "2"}, "without MASTER_ADDR and MASTER_PORT"),
+        ({"WORLD_SIZE": "two"}, "WORLD_SIZE must be a whole number"),
+        ({"WORLD_SIZE": "2", "RANK": "2"}, "RANK must be a whole number from 0 to 1"),
+        (
+            {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "70000"},
+            "could not meet .*70000.*GLOO_SOCKET_IFNAME",
+        ),
+    ],
+)
+def test_torchruns_variables_are_checked(tmp_path, monkeypatch, variables, cause):
+    for name, value in ({"RANK": "0"} | variables).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(me.TrainingError, match=cause):
+        train(load_config(TINY_RUN, out=tmp_path))
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("platform", "name"),
+    [("linux", "lo"), ("darwin", "lo0"), ("win32", "Loopback Pseudo-Interface 1")],
+)
+def test_workers_meet_on_the_systems_own_loopback(tmp_path, monkeypatch, platform, name):
+    def refuse(*_, **__):
+        raise RuntimeError(f"[gloo/device.cc:7] No address for {os.environ['GLOO_SOCKET_IFNAME']}")
+
+    monkeypatch.setattr(torch.distributed, "init_process_group", refuse)
+    monkeypatch.setattr(sys, "platform", platform)
+    with (
+        pytest.raises(me.TrainingError, match=rf"could not meet \(No address for {name}\)"),
+        ranks.join_local(str(tmp_path), 0, 2),
+    ):
+        pass
+
+
+def test_a_failed_exchange_is_not_blamed_on_a_dead_rank(monkeypatch):
+    def fail(tensor):
+        raise RuntimeError("Too many open files")
+
+    monkeypatch.setattr(torch.distributed, "all_reduce", fail)
+    with pytest.raises(me.TrainingError, match=r"^An exchange .*Too many open files"):
+        Ranks(0, 2).add_up(torch.ones(1))
+
+
+def test_a_rank_that_fails_tells_the_others_why(monkeypatch):
+    sent = []
+
+    def gather(news, mine):
+        sent.append(mine)
+        news[:] = [mine, sent[0] or ""]
+
+    monkeypatch.setattr(torch.distributed, "all_gather_object", gather)
+    with pytest.raises(me.FileError), Ranks(1, 2).keeping_in_touch():
+        raise me.FileError("The disk is full.")
+    with (
+        pytest.raises(me.TrainingError, match=r"Rank 1 has failed\. The disk is full"),
+        Ranks(0, 2).keeping_in_touch(),
+    ):
+        pass

@@ -12,19 +12,19 @@ from pydantic import Field
 
 from mancala_env.agents.network import MAX_BLOCKS, MAX_WIDTH
 from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
-from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
-from mancala_env.files import PathLike, read_text, shipped_folder
+from mancala_env.errors import FileError, InvalidArgumentError
+from mancala_env.files import read_text, shipped_folder
 from mancala_env.rules.game import GAMES, Game
 
 CONFIG_FORMAT = 1
-CONFIG_FILE, STATE_FILE = "config.toml", "state.safetensors"
 MAX_CONFIG_BYTES = 1 << 20
+HEADING = "# A resolved config of mancala-env.\n"
 
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
-_HEADING = "# A resolved config of mancala-env.\n"
 _BUDGETS = ("minutes", "steps")
 
 Share = Annotated[float, Field(ge=0, le=1)]
+_ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
 
 
 class _Section(pydantic.BaseModel):
@@ -85,7 +85,7 @@ class LearnerConfig(_Section):
 class ReportConfig(_Section):
     """How a run is watched and saved."""
 
-    times: int = Field(default=20, ge=10, le=10_000)
+    times: int = Field(default=20, ge=1, le=10_000)
     """Reports in a run. Each writes metrics, a checkpoint and the state to resume from."""
     max_seconds: float = Field(default=240.0, gt=0, le=280)
     """The longest time between two reports."""
@@ -108,7 +108,7 @@ class Config(_Section):
     """The budget in minutes of training. Compiling and reports do not count."""
     steps: int | None = Field(None, ge=1, le=10**15)
     """The budget in self-play moves, instead. Such a run is reproducible."""
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(0, ge=0, le=2**63 - 1)
     """Seeds the weights and the games."""
     out: str | None = Field(None, min_length=1)
     """The run folder. By default a new one under runs/."""
@@ -120,9 +120,9 @@ class Config(_Section):
     """Ranks to start on this machine."""
     threads: int = Field(1, ge=1, le=256)
     """torch's threads in each rank."""
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], _ANY_CASE] = "auto"
     """Where the network runs."""
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], _ANY_CASE] = "auto"
     """What the network computes in: by default bfloat16 where the hardware has it."""
     network: NetworkConfig
     self_play: SelfPlayConfig
@@ -130,10 +130,16 @@ class Config(_Section):
     report: ReportConfig = ReportConfig()
 
     def __init__(self, /, **values: Any) -> None:
+        given = merged({}, values)
         try:
-            super().__init__(**_with_defaults(values))
+            super().__init__(**_with_defaults(given))
         except pydantic.ValidationError as error:
             raise InvalidArgumentError(" ".join(map(_explain, error.errors()[:5]))) from None
+        # pydantic takes the game's defaults for given values, which would overrule a resumed run.
+        self.model_fields_set.intersection_update(given)
+        for name, section in self:
+            if isinstance(section, _Section):
+                section.model_fields_set.intersection_update(given.get(name, ()))
         self.rules()
         if self.minutes is not None and self.steps is not None:
             raise InvalidArgumentError("Give the budget as minutes or as steps, not both.")
@@ -143,13 +149,20 @@ class Config(_Section):
                 f"{_MAX_POSITIONS_PER_SEARCH:,}. Lower one of them."
             )
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Config) and self.model_dump() == other.model_dump()
+
+    def given(self) -> dict[str, Any]:
+        """The values that were asked for, and not filled in from defaults."""
+        return self.model_dump(exclude_unset=True, exclude_none=True)
+
     def rules(self) -> Game:
         """The game with its options."""
         return Game(self.game, **self.options)
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes`, whose keys may be dotted, as in "learner.batch_size"."""
-        return type(self)(**_merged(self.model_dump(exclude_none=True), changes))
+        return type(self)(**merged(self.given(), changes))
 
     def to_dict(self) -> dict[str, Any]:
         """What a run folder and a checkpoint record: all but `out` and `resume`."""
@@ -157,49 +170,7 @@ class Config(_Section):
 
     def to_toml(self) -> str:
         """`to_dict` as a file that `load_config` reads."""
-        return _HEADING + tomli_w.dumps(self.to_dict())
-
-
-ConfigLike = Config | Mapping[str, Any] | PathLike
-
-
-def load_config(
-    source: ConfigLike, changes: Mapping[str, Any] | None = None, /, **more: Any
-) -> Config:
-    """The config of a game's name, a TOML file, a run folder or a dict, with some keys changed.
-
-    `load_config("french_wari", {"learner.batch_size": 512}, minutes=1, out="runs/short")`
-    """
-    changes = {**(changes or {}), **more}
-    if isinstance(source, Config):
-        return source.updated(changes)
-    if isinstance(source, Mapping):
-        return Config(**_merged(_merged({}, source), changes))
-    if not isinstance(source, str | os.PathLike):
-        raise InvalidArgumentError(f"A config is a game, a file or a dict, not {brief(source)}.")
-    if isinstance(source, str) and normal_name(source) in GAMES:
-        return Config(**_merged({"game": source}, changes))
-
-    path = Path(source, CONFIG_FILE) if os.path.isdir(source) else Path(source)
-    if not os.path.exists(path) and not path.suffix:
-        raise InvalidArgumentError(
-            f"{unknown_name('game', str(source), GAMES)} Or name a TOML file."
-        )
-    stored = _read_toml(path)
-    if path.name == CONFIG_FILE and changes.get("resume") and is_run_config(path):
-        stored.setdefault("out", str(path.parent))
-    try:
-        config = Config(**_merged({}, stored))
-    except MancalaError as error:
-        raise FileError(f"Cannot use the config {path}. {error}") from None
-    return config.updated(changes)
-
-
-def is_run_config(path: Path) -> bool:
-    """Whether a run wrote the config at `path`, rather than a person who chose the same name."""
-    return path.with_name(STATE_FILE).exists() or read_text(
-        path, "config", MAX_CONFIG_BYTES
-    ).startswith(_HEADING)
+        return HEADING + tomli_w.dumps(self.to_dict())
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -211,7 +182,8 @@ def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield f"{prefix}{key}", value
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
+    """The values in a config file."""
     try:
         return tomllib.loads(read_text(path, "config", MAX_CONFIG_BYTES))
     except (ValueError, RecursionError) as error:
@@ -223,27 +195,37 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     if "game" not in values:
         raise InvalidArgumentError('The key "game" is missing. Add game = "french_wari", say.')
     game = one_of("game", values["game"], GAMES)
-    return _merged(_read_toml(shipped_folder("configs") / f"{game}.toml"), values | {"game": game})
+    return merged(read_toml(shipped_folder("configs") / f"{game}.toml"), values | {"game": game})
 
 
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`base` with `changes` laid over it, a section deep. A new budget replaces the old one."""
-    merged = dict(base)
+    changes, values = _with_normal_keys(changes), dict(base)
     if any(changes.get(key) is not None for key in _BUDGETS):
-        merged = {key: value for key, value in merged.items() if key not in _BUDGETS}
+        values = {key: value for key, value in values.items() if key not in _BUDGETS}
     game_options = {option for kind in GAMES.values() for option in kind.defaults}
     for dotted, given in changes.items():
-        key, _, inner = (f"options.{dotted}" if dotted in game_options else str(dotted)).partition(
-            "."
-        )
+        key, _, inner = (f"options.{dotted}" if dotted in game_options else dotted).partition(".")
         value = {inner: given} if inner else given
         if isinstance(value, pydantic.BaseModel):
             value = value.model_dump()
-        if isinstance(value, Mapping) and isinstance(merged.get(key), Mapping):
-            value = {**merged[key], **value}
+        if isinstance(value, Mapping):
+            below = values.get(key)
+            value = {**(below if isinstance(below, Mapping) else {}), **_with_normal_keys(value)}
         if value is not None or key not in _BUDGETS:
-            merged[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
-    return merged
+            values[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
+    return values
+
+
+def _with_normal_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    if not isinstance(values, Mapping):
+        raise InvalidArgumentError(f"Changes to a config are a dict, not {brief(values)}.")
+    normal = {}
+    for key, value in values.items():
+        if (name := normal_name(str(key))) in normal:
+            raise InvalidArgumentError(f"The config key {brief(name)} is given twice.")
+        normal[name] = value
+    return normal
 
 
 def _explain(error: Any) -> str:

@@ -13,7 +13,7 @@ from mancala_env.checks import require
 from mancala_env.errors import MissingDependencyError
 from mancala_env.evaluation.evaluate import evaluate
 from mancala_env.files import write_atomically
-from mancala_training.run_folder import CURVE_FILE
+from mancala_training.run_folder import CURVE_FILE, TENSORBOARD
 from mancala_training.snapshot import Totals
 
 METRICS_FORMAT = 1
@@ -71,9 +71,7 @@ class Charts:
             self._figures = require("matplotlib.figure", "viz")
             tensorboard = require("torch.utils.tensorboard", "viz")
             # Hides what an interrupted run logged after the state that it resumes from.
-            self._writer = tensorboard.SummaryWriter(
-                folder / "tensorboard", purge_step=env_steps + 1
-            )
+            self._writer = tensorboard.SummaryWriter(folder / TENSORBOARD, purge_step=env_steps + 1)
         except MissingDependencyError as error:
             self.missing = f"Some charts are left out. {error}"
 

@@ -3,11 +3,14 @@
 import contextlib
 import datetime
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -15,13 +18,21 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import distributed
 
-from mancala_env.errors import TrainingError
+from mancala_env.checks import brief
+from mancala_env.errors import MancalaError, TrainingError
 
 Item = TypeVar("Item")
 
 # A dead process is noticed at once. This is for a frozen one, or a machine gone from the network.
 _PATIENCE = datetime.timedelta(minutes=5)
-_EXIT_SECONDS = 10
+_SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.5
+_EXIT_SECONDS = 2
+_INTERFACE = "GLOO_SOCKET_IFNAME"
+_LOOPBACK = {"darwin": "lo0", "win32": "Loopback Pseudo-Interface 1"}
+_INTERFACE_ADVICE = (
+    f"On each machine, set {_INTERFACE} to the network interface that reaches the others, such as "
+    "eth0. Without it Gloo takes the hostname's address, which is often 127.0.1.1."
+)
 
 
 @dataclass(frozen=True)
@@ -63,51 +74,114 @@ class Ranks:
             distributed.scatter_object_list(received, list(items) if items else None)
         return cast(Item, received[0])
 
+    @contextlib.contextmanager
+    def keeping_in_touch(self) -> Iterator[None]:
+        """For work of any length, with no exchange in it. All ranks enter, and leave together.
+
+        A thread gives signs of life meanwhile, so that a busy rank is not taken for a frozen one.
+        If the work fails on one rank, the others raise an error that says why.
+        """
+        if self.size == 1:
+            yield
+            return
+        done, failure = threading.Event(), ""
+
+        def talk() -> None:
+            news: list[Any] = [None] * self.size
+            while None in news:
+                mine = failure if done.wait(_SECONDS_BETWEEN_SIGNS_OF_LIFE) else None
+                with _contact():
+                    distributed.all_gather_object(news, mine)
+                for bad_news in filter(None, news):
+                    raise TrainingError(bad_news)
+
+        with ThreadPoolExecutor(1) as thread:
+            talking = thread.submit(talk)
+            try:
+                yield
+            except BaseException as error:
+                cause = error if isinstance(error, MancalaError) else repr(error)
+                failure = f"Rank {self.rank} has failed. {cause}"
+                raise
+            finally:
+                done.set()
+            talking.result()
+
 
 def torchrun_rank() -> int | None:
-    """This process's rank if torchrun started it."""
-    return int(os.environ["RANK"]) if {"RANK", "WORLD_SIZE"} <= os.environ.keys() else None
+    """This process's rank if torchrun started it as one of several."""
+    if not {"RANK", "WORLD_SIZE"} <= os.environ.keys():
+        return None
+    size = _variable("WORLD_SIZE", range(1, 2**20))
+    rank = _variable("RANK", range(size))
+    return rank if size > 1 else None
 
 
 @contextlib.contextmanager
-def start_ranks(workers: int) -> Iterator[Ranks]:
-    """Join torchrun's ranks, or become rank 0 of `workers` on this machine."""
-    if torchrun_rank() is not None:
-        if workers > 1:
-            raise TrainingError("torchrun starts the ranks itself. Leave out --workers.")
-        with _group(int(os.environ.get("LOCAL_RANK", "0"))) as ranks:
-            yield ranks
-    elif workers == 1:
+def join_torchrun() -> Iterator[Ranks]:
+    """Meet the other ranks that torchrun started. Without any, this process is alone."""
+    if torchrun_rank() is None:
         yield Ranks()
-    else:
-        with (
-            tempfile.TemporaryDirectory() as place,
-            _workers(place, workers),
-            join_local(place, 0, workers) as ranks,
-        ):
-            yield ranks
+        return
+    size = os.environ["WORLD_SIZE"]
+    if missing := [name for name in ("MASTER_ADDR", "MASTER_PORT") if not os.environ.get(name)]:
+        raise TrainingError(
+            f"WORLD_SIZE asks for {size} ranks, but without {' and '.join(missing)} they cannot "
+            "meet. Start them with torchrun, or unset RANK and WORLD_SIZE."
+        )
+    # Said beforehand, since a wrong address can show as nothing but a long wait.
+    if _INTERFACE not in os.environ and os.environ.get("LOCAL_WORLD_SIZE", size) != size:
+        print(_INTERFACE_ADVICE, file=sys.stderr)
+    with _group(_variable("LOCAL_RANK", range(int(size))), _INTERFACE_ADVICE) as ranks:
+        yield ranks
+
+
+@contextlib.contextmanager
+def start_workers(size: int) -> Iterator[Ranks]:
+    """Become rank 0 of `size` on this machine."""
+    with (
+        tempfile.TemporaryDirectory() as place,
+        _workers(place, size),
+        join_local(place, 0, size) as ranks,
+    ):
+        yield ranks
 
 
 @contextlib.contextmanager
 def join_local(place: str, rank: int, size: int) -> Iterator[Ranks]:
     """Meet the other ranks through files in `place`, and talk over the loopback interface only."""
+    # Not a file:// address, in which torch misreads a space or any other escaped character.
+    store = distributed.FileStore(os.path.join(place, "store"), size)  # type: ignore[attr-defined]
     Path(place, f"ready-{rank}").touch()
-    meeting = {"init_method": Path(place, "store").as_uri(), "rank": rank, "world_size": size}
-    before = os.environ.get("GLOO_SOCKET_IFNAME")
-    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    before = os.environ.get(_INTERFACE)
+    os.environ[_INTERFACE] = _LOOPBACK.get(sys.platform, "lo")
     try:
-        with _group(rank, **meeting) as ranks:
+        with _group(rank, "Try --workers 1.", store=store, rank=rank, world_size=size) as ranks:
             yield ranks
     finally:
-        del os.environ["GLOO_SOCKET_IFNAME"]
+        del os.environ[_INTERFACE]
         if before is not None:
-            os.environ["GLOO_SOCKET_IFNAME"] = before
+            os.environ[_INTERFACE] = before
+
+
+def _variable(name: str, allowed: range) -> int:
+    text = os.environ.get(name, "0")
+    with contextlib.suppress(ValueError):
+        if int(text) in allowed:
+            return int(text)
+    raise TrainingError(
+        f"The variable {name} must be a whole number from {allowed[0]} to {allowed[-1]:,}, not "
+        f"{brief(text)}. Leave it to torchrun, or unset RANK and WORLD_SIZE."
+    )
 
 
 @contextlib.contextmanager
-def _group(local_rank: int, **meeting: Any) -> Iterator[Ranks]:
-    with _contact(), _patient_threads():
-        distributed.init_process_group("gloo", timeout=_PATIENCE, **meeting)
+def _group(local_rank: int, advice: str, **meeting: Any) -> Iterator[Ranks]:
+    try:
+        with _patient_threads():
+            distributed.init_process_group("gloo", timeout=_PATIENCE, **meeting)
+    except (RuntimeError, ValueError) as error:
+        raise TrainingError(f"The ranks could not meet ({_cause(error)}). {advice}") from error
     try:
         yield Ranks(distributed.get_rank(), distributed.get_world_size(), local_rank)
     finally:
@@ -160,7 +234,17 @@ def _contact() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
+        cause, what = _cause(error), "An exchange between the ranks has failed"
+        if re.search("by peer|broken pipe", cause, re.IGNORECASE):
+            what = "Another rank has died"
+        elif re.search("timed out", cause, re.IGNORECASE):
+            what = "Another rank has stopped answering"
         raise TrainingError(
-            "Another rank has died or stopped answering, so the run ends here. "
+            f"{what}, so the run ends here ({cause}). "
             "The same command with --resume goes on from the last checkpoint."
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    """torch's own words, without the places in its C++ source."""
+    return re.sub(r"\[[^\]]*\.(cc|cpp|h):\d+\] *", "", str(error).partition("\n")[0]).strip(". ")

@@ -20,6 +20,11 @@ class ReplayBuffer:
         )
         self._next = self._size = 0
 
+    @classmethod
+    def bytes_per_sample(cls, num_actions: int) -> int:
+        """What each unit of capacity takes."""
+        return sum(array.nbytes for array in cls(1, num_actions)._ring)
+
     def __len__(self) -> int:
         return self._size
 

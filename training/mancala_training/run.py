@@ -1,10 +1,10 @@
 """A training run from start to finish."""
 
 import contextlib
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -12,10 +12,13 @@ from mancala_env.agents.checkpoint import LATEST, load_checkpoint
 from mancala_env.agents.devices import pick_device
 from mancala_env.agents.network import Network
 from mancala_env.agents.registry import checkpoint_path
-from mancala_env.errors import TrainingError
-from mancala_training.config import Config, ConfigLike, load_config
+from mancala_env.checks import brief
+from mancala_env.errors import InvalidArgumentError, TrainingError
+from mancala_training.config import Config, merged
+from mancala_training.footprint import check_memory, explaining_memory
+from mancala_training.loading import ConfigLike, load_config
 from mancala_training.monitor import Metrics
-from mancala_training.ranks import Ranks, start_ranks, torchrun_rank
+from mancala_training.ranks import Ranks, join_torchrun, start_workers
 from mancala_training.reporter import Callback, Reporter, reporting
 from mancala_training.run_folder import RunFolder, differences, open_run_folder
 from mancala_training.signals import postponed_signals
@@ -50,103 +53,119 @@ class TrainingResult:
         return str(self.folder)
 
 
-def train(config: ConfigLike, callback: Callback | None = None) -> TrainingResult | None:
+def train(
+    config: ConfigLike,
+    callback: Callback | None = None,
+    *,
+    changes: Mapping[str, Any] | None = None,
+) -> TrainingResult | None:
     """Train by self-play. Ctrl-C and SIGTERM save the run before they take effect.
 
     Args:
         config: A `Config`, or anything that `load_config` takes.
         callback: Called with each report's metrics, once that report is saved. If it returns
             False, the run saves and stops.
+        changes: As for `load_config`. Only rank 0 reads `config`, so other machines need no copy.
 
     Returns:
         The result. Under torchrun, ranks other than 0 get None.
     """
-    config = load_config(config)
-    pick_device(config.device)
-    if torchrun_rank():
-        with start_ranks(config.workers) as ranks:
+    if callback is not None and not callable(callback):
+        raise InvalidArgumentError(f"callback must be a function or None, not {brief(callback)}.")
+    with join_torchrun() as ranks, contextlib.ExitStack() as stack:
+        if ranks.rank:
+            with ranks.keeping_in_touch():
+                pass  # Rank 0 is reading the run.
             follow(ranks)
-        return None
+            return None
 
-    # A new run reads its first network now, so that a bad `init` leaves no folder behind.
-    network = None if config.resume else _first_network(config)
-    with postponed_signals() as signals, open_run_folder(config) as folder:
-        config, network, resumed = _orders(config, network, folder)
-        with reporting(config, folder, resumed, callback) as reporter:
-            with start_ranks(config.workers) as ranks, _threads(config.threads):
-                shares = resumed.for_ranks(ranks.size) if resumed else [None] * ranks.size
-                orders = ranks.scatter([(config, network, share) for share in shares])
-                finished = _learn(orders, ranks, signals, reporter)
-            if not finished:
-                reporter.say("Stopped and saved. The same command with --resume goes on.")
+        with ranks.keeping_in_touch():
+            asked = load_config(config, changes)
+            if ranks.size > 1 and asked.workers > 1:
+                raise TrainingError("torchrun starts the ranks itself. Leave out --workers.")
+            # A new run is checked before it has a folder.
+            first = None if asked.resume else _prepare(asked, None, ranks)
+            signals = stack.enter_context(postponed_signals())
+            folder = stack.enter_context(open_run_folder(asked))
+            config, network, resumed = _orders(asked, first, folder, ranks)
+            reporter = stack.enter_context(reporting(config, folder, resumed, callback))
+            if asked.init and asked.init != config.init:
+                reporter.say(f"The run goes on from its own weights, not from {asked.init}.")
+        if ranks.size == 1 and config.workers > 1:
+            ranks = stack.enter_context(start_workers(config.workers))
+        with explaining_memory(config):
+            shares = resumed.for_ranks(ranks.size) if resumed else [None] * ranks.size
+            orders = ranks.scatter([(config, network, share) for share in shares])
+        if not (finished := _learn(orders, ranks, signals, reporter)):
+            reporter.say("Stopped and saved. The same command with --resume goes on.")
     return TrainingResult(folder.path, config, reporter.metrics, finished)
 
 
 def follow(ranks: Ranks) -> None:
     """Train as a rank other than 0, on the orders that rank 0 sends."""
     with postponed_signals() as signals:
-        orders: _Orders = ranks.scatter(None)
-        with _threads(orders[0].threads):
-            _learn(orders, ranks, signals, None)
+        _learn(ranks.scatter(None), ranks, signals, None)
 
 
 def _learn(orders: _Orders, ranks: Ranks, signals: list[int], reporter: Reporter | None) -> bool:
     """The loop that all ranks run in step. Returns whether the budget was spent."""
     config, network, resumed = orders
-    trainer, times = Trainer(config, network, ranks, resumed), config.report.times
-    if reporter:
-        reporter.begin(trainer)
-    stopping, reported_at = False, trainer.totals.seconds
-    while trainer.progress < 1 and not stopping:
-        reports_due = int(trainer.progress * times)
-        stopping = trainer.iterate(bool(signals or (reporter and reporter.wants_to_stop)))
-        overdue = trainer.totals.seconds - reported_at >= config.report.max_seconds
-        if stopping or overdue or int(trainer.progress * times) > reports_due:
-            snapshot, reported_at = trainer.snapshot(), trainer.totals.seconds
+    with _threads(config.threads), explaining_memory(config):
+        with ranks.keeping_in_touch():
+            trainer, times = Trainer(config, network, ranks, resumed), config.report.times
             if reporter:
-                reporter.report(trainer, snapshot, last=stopping or trainer.progress >= 1)
-            del snapshot
-        if reporter:
-            reporter.show_progress(trainer)
+                reporter.begin(trainer)
+        stopping, reported_at = False, trainer.totals.seconds
+        while trainer.progress < 1 and not stopping:
+            reports_due = int(trainer.progress * times)
+            stopping = trainer.iterate(bool(signals or (reporter and reporter.wants_to_stop)))
+            overdue = trainer.totals.seconds - reported_at >= config.report.max_seconds
+            if stopping or overdue or int(trainer.progress * times) > reports_due:
+                snapshot, reported_at = trainer.snapshot(), trainer.totals.seconds
+                with ranks.keeping_in_touch():
+                    if reporter:
+                        reporter.report(trainer, snapshot, last=stopping or trainer.progress >= 1)
+                del snapshot
+            if reporter:
+                reporter.show_progress(trainer)
     return trainer.progress >= 1
 
 
-def _orders(config: Config, network: Network | None, folder: RunFolder) -> _Orders:
+def _orders(asked: Config, first: _Orders | None, folder: RunFolder, ranks: Ranks) -> _Orders:
     """The resolved config, the first network and the state to resume, with the config recorded."""
-    recorded, resumed = folder.stored_config(), folder.load_state()
-    # The state's own config decides, since people may have edited the file.
-    stored = resumed.config if resumed else recorded
-    if stored and (changes := differences(config, stored)):
-        raise TrainingError(
-            f"The run in {folder.path} has another config: {'; '.join(changes)}. Change that back "
-            f"to resume it, as in: mancala train {folder.path} --resume"
-        )
-    if recorded and _keeps_its_budget(config, recorded):
-        config = config.updated({"minutes": recorded.minutes, "steps": recorded.steps})
+    recorded, resumed = folder.recorded_config(), folder.load_state()
+    config = asked
+    # The state's own config decides what must stay, since people may have edited the file.
+    if stored := resumed.config if resumed else recorded:
+        given = merged(recorded.given() if recorded else {}, asked.given())
+        if changes := differences(given, stored):
+            raise TrainingError(
+                f"The run in {folder.path} has another config: {'; '.join(changes)}. Change that "
+                f"back to resume it, as in: mancala train {folder.path} --resume"
+            )
+        config = stored.updated(given)
+    orders = first or _prepare(config, resumed, ranks)
+    if not resumed or resumed.totals.share_of_budget(config) < 1:
+        folder.write_config(orders[0])
+    elif not recorded:
+        folder.write_config(resumed.config)
+    return orders
+
+
+def _prepare(config: Config, resumed: Snapshot | None, ranks: Ranks) -> _Orders:
+    """Make the first network, once this machine is known to have what the run needs."""
+    game, device, network = config.rules(), pick_device(config.device), None
     if resumed:
         config = config.updated({"init": resumed.config.init, "network": resumed.config.network})
-        network = _first_network(config.updated({"init": None}))
-    elif network is None:
-        network = _first_network(config)
-    config = config.updated({"network": network.shape})
-    if not resumed or resumed.totals.share_of_budget(config) < 1:
-        folder.write_config(config)
+    elif config.init:
+        network = load_checkpoint(checkpoint_path(config.init, game), game).network
+        config = config.updated({"network": network.shape})
+    check_memory(config, device, config.workers if ranks.size == 1 else 1)
+    if network is None:
+        with torch.random.fork_rng(devices=[]), explaining_memory(config):
+            torch.default_generator.manual_seed(config.seed)
+            network = Network(game.num_actions, **config.network.model_dump())
     return config, network, resumed
-
-
-def _keeps_its_budget(config: Config, recorded: Config) -> bool:
-    """Whether `config` has only the default budget, which must not cut a longer run short."""
-    default = Config(game=config.game).minutes
-    return config.minutes == default and (recorded.minutes or math.inf) > (default or 0)
-
-
-def _first_network(config: Config) -> Network:
-    game = config.rules()
-    if config.init:
-        return load_checkpoint(checkpoint_path(config.init, game), game).network
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(config.seed)
-        return Network(game.num_actions, **config.network.model_dump())
 
 
 @contextlib.contextmanager

@@ -5,26 +5,22 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from mancala_env.agents.checkpoint import LATEST, Checkpoint
 from mancala_env.errors import FileError, MancalaError, TrainingError
-from mancala_env.files import PARTIAL_SUFFIX, prepare_folder, write_atomically
-from mancala_training.config import (
-    CONFIG_FILE,
-    STATE_FILE,
-    Config,
-    flattened,
-    is_run_config,
-    load_config,
-)
+from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
+from mancala_training.config import Config, flattened
+from mancala_training.loading import CONFIG_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.snapshot import Snapshot, load_snapshot
 
 RUNS = Path("runs")
-CURVE_FILE = "curve.png"
+CURVE_FILE, TENSORBOARD = "curve.png", "tensorboard"
 
 _METRICS, _CHECKPOINTS, _LOCK = "metrics.jsonl", "checkpoints", ".lock"
 # These may differ when a run is resumed. Any other change would make it another experiment.
@@ -38,6 +34,8 @@ _MAY_CHANGE = (
     "report",
     "options",
     "init",
+    "out",
+    "resume",
 )
 
 
@@ -47,9 +45,14 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def stored_config(self) -> Config | None:
-        """The config of the run that is already here, if any."""
-        return load_config(self.path) if (self.path / CONFIG_FILE).exists() else None
+    def recorded_config(self) -> Config | None:
+        """What config.toml says, if it is here."""
+        try:
+            return load_config(self.path) if (self.path / CONFIG_FILE).exists() else None
+        except FileError as error:
+            if not (self.path / STATE_FILE).exists():
+                raise
+            raise FileError(f"{error} Mend it, or delete it: {STATE_FILE} holds a copy.") from None
 
     def write_config(self, config: Config) -> None:
         """Record the resolved config."""
@@ -57,14 +60,18 @@ class RunFolder:
 
     def load_state(self) -> Snapshot | None:
         """The state to go on from, or None if nothing was saved."""
-        if (self.path / STATE_FILE).exists():
-            return load_snapshot(self.path / STATE_FILE)
-        if (self.path / LATEST).exists():
+        if not (self.path / STATE_FILE).exists():
+            return None
+        try:
+            state = load_snapshot(self.path / STATE_FILE)
+        except FileError as error:
+            raise FileError(f"{error} {_way_out(self.path)}") from None
+        if any(kept > self._checkpoint_of(state) for kept in _checkpoints(self.path)):
             raise TrainingError(
-                f"{self.path} has a checkpoint but no {STATE_FILE}, so it cannot be resumed. "
-                f"Start a new run from it with --init {self.path}."
+                f"The {STATE_FILE} of {self.path} is older than its checkpoints, which resuming "
+                f"would overwrite. Move the later ones away to go back. {_way_out(self.path)}"
             )
-        return None
+        return state
 
     def save(self, snapshot: Snapshot, checkpoint: Checkpoint, keep: int) -> None:
         """Write the state, then all that follows from it."""
@@ -73,73 +80,130 @@ class RunFolder:
 
     def publish(self, snapshot: Snapshot, checkpoint: Checkpoint, keep: int) -> None:
         """Bring the checkpoints and metrics into line with a saved state, and prune old ones."""
-        folder = self.path / _CHECKPOINTS
         checkpoint.save(self.path / LATEST)
-        checkpoint.save(folder / f"step-{snapshot.totals.env_steps:012}.safetensors")
+        checkpoint.save(self._checkpoint_of(snapshot))
         lines = [json.dumps(row) + "\n" for row in snapshot.metrics]
         write_atomically(self.path / _METRICS, "".join(lines))
-        for old in sorted(folder.glob(f"step-{'[0-9]' * 12}.safetensors"))[:-keep]:
+        for old in _checkpoints(self.path)[:-keep]:
             old.unlink()
+
+    def _checkpoint_of(self, snapshot: Snapshot) -> Path:
+        return self.path / _CHECKPOINTS / f"step-{snapshot.totals.env_steps:012}.safetensors"
 
 
 @contextlib.contextmanager
 def open_run_folder(config: Config) -> Iterator[RunFolder]:
-    """Lock the folder for `config`. It must be empty or new, unless the run is being resumed."""
-    path = prepare_folder(os.path.expanduser(config.out) if config.out else _default_path(config))
-    _check_usable(path, config.resume)
+    """Lock the folder for `config`. It must be empty or new, unless the run is being resumed.
+
+    A run that fails before its first save takes away what it made, so it can be tried again.
+    """
+    path, is_new = _place(config)
+    _check_usable(prepare_folder(path), config.resume)
+    try:
+        with _locked(path):
+            _check_usable(path, config.resume)  # Again: a run may have come and gone meanwhile.
+            for folder in (path, path / _CHECKPOINTS):
+                for left_by_a_crash in folder.glob(f".*{PARTIAL_SUFFIX}"):
+                    left_by_a_crash.unlink()
+            with _undone_unless_saved(path):
+                yield RunFolder(path)
+    except MancalaError:
+        if is_new:
+            with contextlib.suppress(OSError):
+                path.rmdir()
+        raise
+
+
+def differences(values: Mapping[str, Any], stored: Config) -> list[str]:
+    """How a config's `values` differ from a `stored` one in what a resumed run must keep."""
+    then = dict(flattened(stored.to_dict()))
+    fixed_elsewhere = (*_MAY_CHANGE, "network") if stored.init else _MAY_CHANGE
+    return [
+        f"{key} was {then.get(key)!r} and is now {value!r}"
+        for key, value in flattened(values)
+        if value != then.get(key) and key.partition(".")[0] not in fixed_elsewhere
+    ]
+
+
+@contextlib.contextmanager
+def _locked(path: Path) -> Iterator[None]:
     lock = filelock.FileLock(path / _LOCK)
     try:
         lock.acquire(timeout=0)
     except filelock.Timeout:
         raise TrainingError(
-            f"Another run is writing to {path}. Wait for it, or choose another folder with --out."
+            f"Another run is writing to {path}. Wait for it, or choose another folder with --out. "
+            f"If none is, a killed run has left its lock: delete {path / _LOCK}."
         ) from None
-    except OSError as error:
-        raise FileError(f"Cannot lock {path}: {error.strerror}.") from None
+    except (OSError, NotImplementedError) as error:
+        raise FileError(f"Cannot lock {path}: {error}. Choose another --out.") from None
     try:
-        _check_usable(path, config.resume)  # Again: a run may have come and gone meanwhile.
-        for folder in (path, path / _CHECKPOINTS):
-            for left_by_a_crash in folder.glob(f".*{PARTIAL_SUFFIX}"):
-                left_by_a_crash.unlink()
-        yield RunFolder(path)
+        yield
     finally:
         lock.release()
 
 
-def differences(config: Config, stored: Config) -> list[str]:
-    """How `config` differs from a `stored` one in what a resumed run must keep."""
-    then = dict(flattened(stored.to_dict()))
-    fixed_elsewhere = (*_MAY_CHANGE, "network") if config.init else _MAY_CHANGE
-    return [
-        f"{key} was {then.get(key)!r} and is now {value!r}"
-        for key, value in flattened(config.to_dict())
-        if value != then.get(key) and key.partition(".")[0] not in fixed_elsewhere
-    ]
+@contextlib.contextmanager
+def _undone_unless_saved(path: Path) -> Iterator[None]:
+    before = set(os.listdir(path))
+    try:
+        yield
+    except MancalaError:
+        if CONFIG_FILE not in before and not (path / STATE_FILE).exists():
+            if TENSORBOARD not in before:
+                shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
+            for name in (CONFIG_FILE, _LOCK):
+                with contextlib.suppress(OSError):
+                    (path / name).unlink()
+        raise
 
 
 def _check_usable(path: Path, resume: bool) -> None:
-    names = {entry.name for entry in path.iterdir() if not entry.name.startswith(".")}
-    is_run = CONFIG_FILE in names and is_run_config(path / CONFIG_FILE)
+    names, is_run = set(os.listdir(path)), holds_a_run(path)
+    has_checkpoints = LATEST in names or _checkpoints(path)
+    # The state is written first, so any of these without it means that it was lost.
+    if STATE_FILE not in names and (has_checkpoints or (is_run and names & {_METRICS, CURVE_FILE})):
+        raise TrainingError(
+            f"{path} holds results that a run would overwrite, and no {STATE_FILE} to resume "
+            f"from. {_way_out(path)}"
+        )
     if is_run and not resume:
         raise TrainingError(
             f"{path} already holds a run. Add --resume to go on with it, or choose another --out."
         )
-    if not is_run and names & {CONFIG_FILE, STATE_FILE, _METRICS, _CHECKPOINTS, LATEST, CURVE_FILE}:
+    if not is_run and names & {CONFIG_FILE, _METRICS, _CHECKPOINTS, CURVE_FILE}:
         raise TrainingError(f"{path} holds files that a run would overwrite. Choose another --out.")
 
 
-def _default_path(config: Config) -> Path:
-    """The newest folder under runs/ with this config if resuming, or else a new one."""
+def _checkpoints(path: Path) -> list[Path]:
+    """The numbered checkpoints of the run in `path`, oldest first."""
+    return sorted(path.glob(f"{_CHECKPOINTS}/step-{'[0-9]' * 12}.safetensors"))
+
+
+def _way_out(path: Path) -> str:
+    kept = [*_checkpoints(path), *path.glob(LATEST)]
+    start = kept[-1] if kept else "CHECKPOINT, if you have one"
+    return f"A new run, in another folder, can start from --init {start}."
+
+
+def _place(config: Config) -> tuple[Path, bool]:
+    """The run's folder, and whether it is new.
+
+    Without `out`, that is the newest under runs/ with this config if resuming, or else a new one.
+    """
+    if config.out:
+        path = as_path(config.out)
+        return path, not os.path.lexists(path)
     runs = prepare_folder(RUNS)
     found = (re.fullmatch(rf"{config.game}-([0-9]{{1,9}})", entry.name) for entry in runs.iterdir())
     numbers = sorted((int(match[1]) for match in found if match), reverse=True)
     for number in numbers if config.resume else ():
         with contextlib.suppress(MancalaError):
             stored = load_config(runs / f"{config.game}-{number}")
-            if stored.init == config.init and not differences(config, stored):
-                return runs / f"{config.game}-{number}"
+            if stored.init == config.init and not differences(config.to_dict(), stored):
+                return runs / f"{config.game}-{number}", False
     for number in itertools.count(max(numbers, default=0) + 1):
         with contextlib.suppress(FileExistsError):  # Another run took it first.
             (path := runs / f"{config.game}-{number}").mkdir()
             break
-    return path
+    return path, True

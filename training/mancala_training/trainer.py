@@ -9,6 +9,7 @@ import torch
 from mancala_env.agents.devices import has_fast_bfloat16, pick_device
 from mancala_env.agents.network import Network
 from mancala_training.config import Config
+from mancala_training.footprint import check_memory, check_memory_to_save
 from mancala_training.learner import Learner
 from mancala_training.ranks import Ranks
 from mancala_training.replay import ReplayBuffer
@@ -23,6 +24,8 @@ class Trainer:
         self, config: Config, network: Network, ranks: Ranks, resumed: Snapshot | None
     ) -> None:
         game, device = config.rules(), pick_device(config.device, ranks.local_rank)
+        if ranks.rank:  # Rank 0 has looked before it made the folder.
+            check_memory(config, device)
         fast = config.precision == "auto" and has_fast_bfloat16(device)
         dtype = torch.bfloat16 if fast or config.precision == "bfloat16" else torch.float32
         self._config, self._ranks = config, ranks
@@ -88,6 +91,7 @@ class Trainer:
 
     def snapshot(self) -> Snapshot:
         """The run's state, without metrics. All ranks call this, and rank 0 gets the shards."""
+        check_memory_to_save(self._config, len(self._buffer))
         shard = Shard(
             self._buffer.contents(), self._self_play.games, dict(self._rng.bit_generator.state)
         )

@@ -1,10 +1,11 @@
 """What ranks 1 and up of `--workers N` run."""
 
+import contextlib
 import os
 import sys
 import threading
 
-from mancala_env.errors import MancalaError
+from mancala_env.errors import MancalaError, TrainingError
 from mancala_training.ranks import join_local
 from mancala_training.run import follow
 
@@ -19,11 +20,14 @@ def _leave_with_rank_0() -> None:
 def main(place: str, size: str, rank: str) -> None:
     """Train as `rank` of `size`, meeting the others in the folder `place`."""
     threading.Thread(target=_leave_with_rank_0, daemon=True).start()
-    try:
-        with join_local(place, int(rank), int(size)) as ranks:
+    # Rank 0 meets a TrainingError too, and tells the user.
+    with contextlib.suppress(TrainingError), join_local(place, int(rank), int(size)) as ranks:
+        try:
             follow(ranks)
-    except MancalaError:
-        sys.exit(1)  # Rank 0 meets the same fault, or misses us, and tells the user.
+        except TrainingError:
+            raise
+        except MancalaError as error:  # Said before leaving the group, as rank 0 then ends us.
+            print(f"Rank {rank}: {error}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,75 @@
+"""Finds the config that a name, a file, a run folder or a dict stands for."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mancala_env.checks import brief, normal_name, unknown_name
+from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
+from mancala_env.files import PathLike, as_path, read_text
+from mancala_env.rules.game import GAMES
+from mancala_training.config import HEADING, MAX_CONFIG_BYTES, Config, merged, read_toml
+from mancala_training.ranks import torchrun_rank
+from mancala_training.snapshot import load_snapshot
+
+CONFIG_FILE, STATE_FILE = "config.toml", "state.safetensors"
+
+ConfigLike = Config | Mapping[str, Any] | PathLike
+
+
+def load_config(
+    source: ConfigLike, changes: Mapping[str, Any] | None = None, /, **more: Any
+) -> Config:
+    """The config of a game's name, a TOML file, a run folder or a dict, with some keys changed.
+
+    `load_config("french_wari", {"learner.batch_size": 512}, minutes=1, out="runs/short")`
+    """
+    changes = merged(merged({}, {} if changes is None else changes), more)
+    if isinstance(source, Config):
+        return source.updated(changes)
+    if isinstance(source, Mapping):
+        return Config(**merged(merged({}, source), changes))
+    if not isinstance(source, str | os.PathLike):
+        raise InvalidArgumentError(f"A config is a game, a file or a dict, not {brief(source)}.")
+    if isinstance(source, str) and normal_name(source) in GAMES:
+        return Config(**merged({"game": source}, changes))
+
+    path = as_path(source)
+    if os.path.isdir(path):
+        path /= CONFIG_FILE
+    elif not os.path.exists(path) and not path.suffix and len(path.parts) == 1:
+        raise InvalidArgumentError(
+            f"{unknown_name('game', str(source), GAMES)} Or name a TOML file or a run folder."
+        )
+    stored = _stored_values(path)
+    if path.name == CONFIG_FILE and holds_a_run(path.parent):
+        if changes.get("resume"):
+            stored.setdefault("out", str(path.parent))
+        if torchrun_rank() is not None:
+            stored.pop("workers", None)  # How the run was last started is no order to torchrun.
+    try:
+        config = Config(**stored)
+    except MancalaError as error:
+        raise FileError(f"Cannot use the config {path}. {error}") from None
+    return config.updated(changes)
+
+
+def holds_a_run(folder: Path) -> bool:
+    """Whether a run began in `folder`. A config.toml alone may be a person's own."""
+    config = folder / CONFIG_FILE
+    return (folder / STATE_FILE).exists() or (
+        config.is_file() and read_text(config, "config", MAX_CONFIG_BYTES).startswith(HEADING)
+    )
+
+
+def _stored_values(path: Path) -> dict[str, Any]:
+    """What the file at `path` says. A run's state stands in for its lost config.toml."""
+    if path.name == CONFIG_FILE and not os.path.exists(path):
+        if os.path.exists(state := path.with_name(STATE_FILE)):
+            return load_snapshot(state).config.to_dict()
+        raise FileError(
+            f"Cannot read the config {path}: there is no such file, and no {STATE_FILE} beside "
+            "it. To start from a checkpoint, name a game and add --init CHECKPOINT."
+        )
+    return read_toml(path)
