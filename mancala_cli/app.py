@@ -79,7 +79,7 @@ def train(
     flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
     flags |= {"workers": workers, "device": device, "resume": resume or None}
     changes = parsing.settings(settings) | {k: v for k, v in flags.items() if v is not None}
-    result = mancala_training.train(mancala_training.load_config(source, changes))
+    result = mancala_training.train(source, changes=changes)
     if result is None:
         return
     if not result.finished:
