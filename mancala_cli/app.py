@@ -5,7 +5,6 @@ Each command imports what it needs when it runs, so that `--help` answers at onc
 
 import importlib.metadata
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,7 +32,7 @@ GameOptions = Annotated[
 Games = Annotated[int, Option(metavar="N", help="Games for each pairing. An even number.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
-Records = Annotated[Path | None, Option(metavar="DIR", help="Save every game in this folder.")]
+Records = Annotated[str | None, Option(metavar="DIR", help="Save every game in this folder.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -84,7 +83,7 @@ def train(
         return
     if not result.finished:
         raise typer.Exit(1)
-    tables.say(f"Checkpoint: {result.checkpoint}\n")
+    tables.say(f"Checkpoint: {result.checkpoint}", "")
     against = ["random", "greedy", "alphabeta:depth=6"]
     game, games = result.config.rules(), result.config.report.games
     # One ply keeps this short: a match can run to thousands of moves.
@@ -111,7 +110,7 @@ def evaluate(
     ] = False,
     as_json: Json = False,
     report: Annotated[
-        Path | None,
+        str | None,
         Option(metavar="FILE.html", help="Write a page. Implies --exact, and all the baselines."),
     ] = None,
     records: Records = None,
@@ -120,13 +119,12 @@ def evaluate(
     import mancala_env as me
     from mancala_cli import parsing, tables
     from mancala_env.evaluation.evaluate import LADDER
-    from mancala_env.files import prepare_file
+    from mancala_env.files import FileKind, prepare_file
 
     rules = parsing.game(game, settings)
-    if report:
-        prepare_file(report)
-    against = against or list(LADDER if report else LADDER[:2])
-    exact = exact or report is not None
+    page = None if report is None else prepare_file(report, FileKind.HTML)
+    against = against or list(LADDER if page else LADDER[:2])
+    exact = exact or page is not None
     result = me.evaluate(
         agent, rules, against, games, seed, exact, split=split, exploit=exploit, records=records
     )
@@ -134,9 +132,9 @@ def evaluate(
         tables.show_json(result.to_dict())
     else:
         tables.show_evaluation(result)
-    if report:
-        me.write_report(result, report)
-        tables.note(f"Wrote {report}")
+    if page:
+        me.write_report(result, page)
+        tables.note(f"Wrote {page}")
 
 
 @app.command()
@@ -190,7 +188,7 @@ def play(
     opponent: Annotated[str, Option(metavar="AGENT", help=_AGENTS)] = "pretrained",
     seat: Annotated[str, Option(metavar="first|second", help="Your seat.")] = "first",
     save: Annotated[
-        Path | None, Option(metavar="FILE", help="Keep a record here, after every move.")
+        str | None, Option(metavar="FILE", help="Keep a record here, after every move.")
     ] = None,
     settings: GameOptions = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds the opponent.")] = None,
@@ -204,9 +202,9 @@ def play(
 
 @app.command()
 def replay(
-    file: Annotated[Path, Argument(metavar="FILE", help="A game record.")],
+    file: Annotated[str, Argument(metavar="FILE", help="A game record.")],
     gif: Annotated[
-        Path | None, Option(metavar="FILE", help="Also animate the sowing, without pausing.")
+        str | None, Option(metavar="FILE", help="Also animate the sowing, without pausing.")
     ] = None,
 ) -> None:
     """Step through a game record, with each mistake and its cost."""

@@ -1,10 +1,9 @@
 """`mancala play`: the conversation with a person at the terminal."""
 
 import os
-from pathlib import Path
 
 import mancala_env as me
-from mancala_cli.tables import note, say, show_margins
+from mancala_cli.tables import note, say, show_board, show_margins
 from mancala_env.checks import brief, one_of
 from mancala_env.evaluation.review import QUICK_NODES
 from mancala_env.files import prepare_file
@@ -20,12 +19,12 @@ class Session:
     """One game between a person and an agent."""
 
     def __init__(
-        self, game: me.Game, opponent: str, seat: str, save: Path | None, seed: int | None
+        self, game: me.Game, opponent: str, seat: str, save: str | None, seed: int | None
     ) -> None:
         self._game, self._seat = game, _SEATS.index(one_of("seat", seat, _SEATS))
-        if save and os.path.isfile(save):
+        self._save = None if save is None else prepare_file(save)
+        if self._save and os.path.exists(self._save):
             raise me.FileError(f"{save} already exists. Name a new file for the record.")
-        self._save = save and prepare_file(save)
         self._opponent = me.make_agent(opponent, game, **({} if seed is None else {"seed": seed}))
         self._opponent.prepare()
         name = self._opponent.name
@@ -88,7 +87,7 @@ class Session:
             elif typed == "hint":
                 self._hint()
             elif typed == "rules":
-                say(RULES[self._game.name])
+                say(*RULES[self._game.name].splitlines())
             else:
                 choices = " ".join(text.name_move(position, action) for action in legal)
                 slip = "" if typed in ("", "help", "?") else f"{brief(typed)} is not a move here. "
@@ -123,7 +122,8 @@ class Session:
             show_margins(position, margins)
 
     def _show_board(self) -> None:
-        say("", text.draw_board(self._game, self._position, self._names))
+        say("")
+        show_board(self._game, self._position, self._names)
 
     def _keep_record(self, *, forfeit: bool = False) -> None:
         if self._save:

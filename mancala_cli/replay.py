@@ -1,28 +1,26 @@
 """`mancala replay`: a record, move by move."""
 
 import sys
-from pathlib import Path
 
 import mancala_env as me
-from mancala_cli.tables import note, say
+from mancala_cli.tables import note, say, show_board
 from mancala_env.checks import require
 from mancala_env.evaluation.review import find_mistake
-from mancala_env.files import prepare_file
+from mancala_env.files import FileKind, prepare_file
 from mancala_env.render import text
 
 
-def show_record(file: Path, gif: Path | None) -> None:
+def show_record(file: str, gif: str | None) -> None:
     """Print each move with the solver's verdict. At a terminal, wait for Enter between moves."""
     record = me.load_record(file)
     game, names, traces = record.game, record.players, record.traces()
-    if gif:
-        if prepare_file(gif).resolve() == file.resolve():
-            raise me.FileError(f"The GIF would overwrite the record {file}. Name another file.")
+    if gif is not None:
+        prepare_file(gif, FileKind.GIF)
         require("pygame", "viz")
         require("PIL", "viz")
     pausing = not gif and sys.stdin.isatty() and sys.stdout.isatty()
 
-    say(text.draw_board(game, record.start, names))
+    show_board(game, record.start, names)
     costs = [0, 0]
     for number, trace in enumerate(traces, 1):
         if pausing:
@@ -32,7 +30,7 @@ def show_record(file: Path, gif: Path | None) -> None:
             pausing = answer not in ("a", "all")
         say("", f"Move {number}", *text.narrate(trace, names))
         costs[trace.before.player] += _review(game, trace)
-        say(text.draw_board(game, trace.after, names))
+        show_board(game, trace.after, names)
     if record.forfeit:
         say(f"{names[record.positions()[-1].player]} then forfeited by an illegal move.")
     say(

@@ -14,20 +14,25 @@ from mancala_env.checks import printable
 from mancala_env.evaluation.evaluate import MatchResult
 from mancala_env.evaluation.exact import Accuracy
 from mancala_env.evaluation.tournament import Tournament
-from mancala_env.render.text import draw_board, name_move
+from mancala_env.render.text import PLAYERS, draw_board, name_move
 from mancala_env.rules.board import COUNTERS
 
 _WIDTH_IN_FILES = 1000
 
 
 def say(*lines: str) -> None:
-    """Print results."""
+    """Print results, a line for each argument."""
     print(*map(printable, lines), sep="\n", flush=True)
 
 
 def note(message: str) -> None:
     """Print a remark that is no result."""
     print(printable(message), file=sys.stderr, flush=True)
+
+
+def show_board(game: Game, position: Position, names: Sequence[str] = PLAYERS) -> None:
+    """Print the board."""
+    say(*draw_board(game, position, list(map(printable, names))).splitlines())
 
 
 def show_json(result: Mapping[str, Any]) -> None:
@@ -78,7 +83,8 @@ def show_solution(
     game: Game, position: Position, margins: Mapping[int, int], line: Sequence[Trace]
 ) -> None:
     """Print the board, each move's value and the best line."""
-    say(draw_board(game, position), "")
+    show_board(game, position)
+    say("")
     show_margins(position, margins)
     moves = " ".join(name_move(trace.before, trace.action) for trace in line)
     first, second = line[-1].round_counts or (0, 0)

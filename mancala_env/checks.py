@@ -7,12 +7,17 @@ import re
 import reprlib
 from collections.abc import Iterable
 from types import ModuleType
-from typing import cast
+from typing import TypeVar, cast
+
+import numpy as np
 
 from mancala_env.errors import FileError, InvalidArgumentError, MissingDependencyError
+from mancala_env.errors import printable as printable
 
 MAX_BATCH = 10_000_000
 MAX_SEED = 2**64 - 1
+
+T = TypeVar("T")
 
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 100
@@ -24,11 +29,6 @@ def brief(value: object) -> str:
         return _brief.repr(value)
     except ValueError:  # Python refuses to print integers of thousands of digits.
         return "a huge number"
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that it cannot steer a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def normal_name(name: str) -> str:
@@ -74,6 +74,20 @@ def probability(what: str, value: object) -> float:
     if is_number and 0 <= cast(float, value) <= 1:
         return float(cast(float, value))
     raise InvalidArgumentError(f"{what} must be a number from 0 to 1, not {brief(value)}.")
+
+
+def flag(what: str, value: object) -> bool:
+    """`value` as a bool. Text is refused, since "false" would count as true."""
+    if value is None or isinstance(value, numbers.Integral | np.bool_):
+        return bool(value)
+    raise InvalidArgumentError(f"{what} must be true or false, not {brief(value)}.")
+
+
+def instance(what: str, value: object, kind: type[T]) -> T:
+    """`value`, which must be of the class `kind`."""
+    if isinstance(value, kind):
+        return value
+    raise InvalidArgumentError(f"{what} must be of type {kind.__name__}, not {brief(value)}.")
 
 
 def optional_seed(seed: object) -> int | None:

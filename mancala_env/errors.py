@@ -1,8 +1,19 @@
 """Every error that a user can cause."""
 
 
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that it forges no line and steers nothing."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 class MancalaError(Exception):
-    """Base class. The message names the cause and, where there is one, the remedy."""
+    """Base class. The message names the cause and, where there is one, the remedy.
+
+    It is one printable line, whatever the names and paths in it hold.
+    """
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 class InvalidArgumentError(MancalaError, ValueError):

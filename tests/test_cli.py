@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import subprocess
 import sys
 
@@ -9,8 +10,9 @@ import pytest
 
 import mancala_env as me
 from mancala_cli.app import main
+from mancala_env.files import cache_folder
 from mancala_training import load_config
-from support import TINY_RUN
+from support import DATA, TINY_RUN
 
 
 @pytest.fixture
@@ -99,6 +101,48 @@ def test_replay_marks_mistakes_and_keeps_names_as_text(mancala, wari, tmp_path):
     assert "\x1b" not in out
     assert "[bold]" in out
     assert (tmp_path / "g.gif").read_bytes().startswith(b"GIF89a")
+
+
+def test_a_name_forges_no_line(mancala, wari):
+    name = "x\nForged\r\x1b[2J\x85Forged"
+    me.GameRecord(wari, wari.initial(), (0,), (name, name), forfeit=True).save("g.json")
+    shutil.copy(DATA / "format1/checkpoint.safetensors", name)
+    for status, *printed in [
+        mancala("replay g.json"),
+        mancala("play --game french_wari --seat second --opponent", name),
+        mancala("evaluate --game french_wari --games 2", name, "--against", name),
+        mancala("tournament --game french_wari --games 2", name),
+        mancala("replay", name),
+        mancala("replay g.json", name),
+        mancala("replay g.json", f"--{name}"),
+    ]:
+        lines = "".join(printed).split("\n")
+        assert any(r"x\nForged" in line or r"x\x0aForged" in line for line in lines), status
+        assert all(line.isprintable() and not line.startswith("Forged") for line in lines)
+
+
+@pytest.mark.parametrize(
+    "line", ["replay a.json --gif", "evaluate random --game french_wari --report"]
+)
+def test_no_output_replaces_a_record(mancala, tmp_path, line):
+    for name in ("a.json", "b.json"):
+        shutil.copy(DATA / "format1/record.json", name)
+        status, out, errors = mancala(line, name)
+        assert (status, out) == (2, "")
+        assert "would overwrite a game record" in errors
+        assert me.load_record(name).moves
+
+
+def test_a_tilde_that_no_shell_expanded_is_the_home_folder(mancala, tmp_path, monkeypatch):
+    monkeypatch.setenv("MANCALA_CACHE", str(cache_folder()))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    play = "play --game french_wari --opponent greedy --save=~/g.json"
+    assert [mancala(play)[0], mancala(play)[0]] == [0, 2]
+    assert mancala("replay ~/g.json --gif=~/g.gif")[0] == 0
+    assert mancala("tournament greedy --game french_wari --games 2 --records=~/games")[0] == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert {"g.json", "g.gif", "games"} <= {path.name for path in (tmp_path / "home").iterdir()}
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import mancala_env as me
 from mancala_cli import parsing
+from mancala_env.agents.registry import split_options
 from mancala_training import Config, load_config
 from mancala_training.config import flattened
 from support import DATA, ROOT, random_game
@@ -83,12 +84,16 @@ def test_bad_configs_name_their_key(tmp_path, text, cause):
         (json.dumps(RECORD | {"format": 2}), "Upgrade"),
         (json.dumps(RECORD | {"players": ["one"]}), "two names"),
         (json.dumps(RECORD | {"move": []}), "Did you mean 'moves'"),
+        (json.dumps(RECORD | {"forfeit": "no"}), "'forfeit' must be true or false, not 'no'"),
+        (json.dumps(RECORD | {"moves": [4.0]}), "must be an integer, not 4.0"),
+        (json.dumps(RECORD | {"start": {"hole": []}}), "'start.holes' is missing"),
+        (json.dumps(RECORD | {"start": RECORD["start"] | {"own": 6}}), "Did you mean 'owned'"),
         (json.dumps(RECORD)[:-20], "cut off"),
         (json.dumps(RECORD)[:-1] + ', "moves": []}', "twice"),
         ('{"moves": []}', "not a game record"),
         ("[" * 100_000, "not JSON"),
     ],
-    ids=range(9),
+    ids=range(13),
 )
 def test_bad_records_name_their_cause(tmp_path, text, cause):
     (tmp_path / "bad.json").write_text(text)
@@ -107,6 +112,23 @@ def test_bad_records_name_their_cause(tmp_path, text, cause):
 )
 def test_typed_positions(text):
     assert me.Position.from_text(text) == me.Position([4] * 11 + [0], (3, 1), 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("6", 6),
+        ("06", 6),
+        (".5", 0.5),
+        ("True", True),
+        ("'a b'", "a b"),
+        ("2024-01-02", "2024-01-02"),
+    ],
+)
+def test_an_agent_and_the_command_line_read_a_value_alike(text, value):
+    pair = f"Some-Key = {text}"
+    for found in (split_options(f"agent:{pair}")[1], parsing.settings([pair])):
+        assert repr(found) == repr({"some_key": value})
 
 
 def test_positions_read_back_from_their_text_and_repr(game):

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import multiprocessing
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import torch
 import mancala_env as me
 from mancala_env.agents import tree
 from mancala_env.agents.checkpoint import Checkpoint
+from mancala_env.agents.devices import pick_device
 from mancala_env.agents.features import PER_MOVE
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.agents.network import Network
@@ -111,12 +113,47 @@ def test_a_user_can_train_save_and_reload_it(wari, tiny_run, tmp_path):
     np.testing.assert_array_equal(reloaded.action_values(states), agent.action_values(states))
 
 
-def test_a_network_gone_nan_still_moves_legally_and_is_not_saved(wari, tmp_path):
-    agent = ignorant(wari, 16)
-    torch.nn.init.constant_(agent.network.heads.bias, torch.nan)
-    assert me.evaluate(agent, wari, "random", games=10).matches[0].forfeits == 0
+@pytest.mark.parametrize("simulations", [0, 16])
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+@pytest.mark.parametrize("output", [0, -1], ids=["value", "policy"])
+def test_a_network_gone_nan_neither_plays_nor_is_saved(wari, tmp_path, simulations, bad, output):
+    agent, states = ignorant(wari, simulations), wari.to_states([wari.initial()])
+    agent.network.heads.bias.data[output] = bad
+    for use in (agent.policy, agent.action_values, lambda _: agent.act(wari.initial())):
+        with pytest.raises(me.InvalidArgumentError, match="NaN or infinite outputs"):
+            use(states)
+    with pytest.raises(me.InvalidArgumentError, match="NaN or infinite weights"):
+        me.evaluate(agent, wari, "random", games=10)
     with pytest.raises(me.FileError, match="NaN"):
         agent.save(tmp_path / "broken.safetensors")
+
+
+def test_a_network_that_does_not_fit_the_game_does_not_play(wari, lam):
+    agent = ignorant(wari, 0)
+    for network in (ignorant(lam, 0).network, torch.nn.Linear(2, 2), None):
+        agent.network = network
+        with pytest.raises(me.InvalidArgumentError, match="is not one for french_wari"):
+            agent.act(wari.initial())
+
+
+def test_in_a_subprocess_it_plays_on_one_thread_and_gives_the_others_back(wari, monkeypatch):
+    agent, used = ignorant(wari, 0), []
+    agent.network.register_forward_hook(lambda *_: used.append(torch.get_num_threads()))
+    monkeypatch.setattr(multiprocessing, "parent_process", object)
+    torch.set_num_threads(2)
+    try:
+        agent.act(wari.initial())
+        assert (used, torch.get_num_threads()) == ([1], 2)
+    finally:
+        torch.set_num_threads(1)
+
+
+@pytest.mark.parametrize(("version", "device"), [("2.9.1", "cpu"), ("2.10.0", "mps")])
+def test_auto_takes_apples_gpu_once_torch_can_run_the_network_there(monkeypatch, version, device):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)(version))
+    assert pick_device("auto").type == device
 
 
 def test_a_checkpoint_of_the_other_game_is_refused(lam, tiny_run):

@@ -11,7 +11,7 @@ import numpy as np
 
 from mancala_env.agents.base import PackedAgent
 from mancala_env.arrays import Ints, Packed
-from mancala_env.checks import brief, unknown_name
+from mancala_env.checks import brief, flag, unknown_name
 from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, as_game, observe_packed
@@ -27,11 +27,9 @@ class PolicyAgent(PackedAgent):
             raise InvalidArgumentError(
                 f"A policy is a function of (observation, action_mask), not {brief(policy)}."
             )
-        if not isinstance(batched, bool):
-            raise InvalidArgumentError(f"batched must be true or false, not {brief(batched)}.")
         super().__init__(game, **common)
-        self.name = getattr(policy, "__name__", type(policy).__name__)
-        self._policy, self._batched = policy, batched
+        self.name = str(getattr(policy, "__name__", type(policy).__name__))
+        self._policy, self._batched = policy, flag("batched", batched)
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         observations, masks = observe_packed(self.game, packed)
@@ -69,7 +67,7 @@ def as_agent(
     In an evaluation, an illegal action forfeits that game.
     """
     agent = PolicyAgent(as_game(game), policy, batched=batched, seed=seed, epsilon=epsilon)
-    agent.name = agent.name if name is None else name
+    agent.name = agent.name if name is None else str(name)
     return agent
 
 

@@ -1,6 +1,8 @@
 """Where a network runs."""
 
+import contextlib
 import multiprocessing
+from collections.abc import Iterator
 
 import torch
 
@@ -8,6 +10,9 @@ from mancala_env.checks import one_of
 from mancala_env.errors import InvalidArgumentError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
+
+# Before it, Apple's GPU has no embedding_bag. torch's version compares by number, not as text.
+_FIRST_TORCH_FOR_MPS = "2.10"
 
 
 def pick_device(name: str, index: int = 0) -> torch.device:
@@ -19,6 +24,7 @@ def pick_device(name: str, index: int = 0) -> torch.device:
         "mps": name != "cpu" and torch.backends.mps.is_available(),
     }
     if name == "auto":
+        present["mps"] &= torch.__version__ >= _FIRST_TORCH_FOR_MPS
         name = next(kind for kind in ("cuda", "mps", "cpu") if present[kind])
     if not present[name]:
         raise InvalidArgumentError(f"torch finds no {name} device here. Use 'cpu' or 'auto'.")
@@ -35,7 +41,15 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and probe is not None and bool(probe())
 
 
-def one_thread_in_workers() -> None:
-    """Keep torch to one thread in a subprocess env. After a fork its thread pool would hang."""
-    if multiprocessing.parent_process() is not None and torch.get_num_threads() > 1:
-        torch.set_num_threads(1)
+@contextlib.contextmanager
+def one_thread_in_workers() -> Iterator[None]:
+    """Keep torch to one thread meanwhile, in a subprocess env. After a fork its pool would hang."""
+    threads = torch.get_num_threads()
+    if threads == 1 or multiprocessing.parent_process() is None:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

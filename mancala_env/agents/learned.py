@@ -1,6 +1,9 @@
 """The agent that plays by a trained network, with or without search."""
 
+import contextlib
 import dataclasses
+import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,7 +17,8 @@ from mancala_env.agents.devices import one_thread_in_workers, pick_device
 from mancala_env.agents.search import network_input, search
 from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.checks import whole_number
-from mancala_env.files import PathLike
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.files import FileKind, PathLike, as_path, prepare_file
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, observe_packed
 from mancala_env.rules.state import PACKED_ROUND
@@ -57,12 +61,13 @@ class LearnedAgent(PackedAgent):
     def features(self, states: ArrayLike) -> torch.Tensor:
         """The input [B, I] of `network` for unfinished `states` [B, 18], on its device."""
         packed = packing.pack(self.game.rules, states)
-        return network_input(self.network, self.game.rules.game, packed)[0]
+        with self._running():
+            return network_input(self.network, self.game.rules.game, packed)[0]
 
     def policy(self, states: ArrayLike) -> Floats:
         """The policy head's probabilities [B, A], without search. Illegal actions get 0."""
         mask = observe_packed(self.game, packing.pack(self.game.rules, states))[1]
-        with torch.inference_mode():
+        with self._running(), torch.inference_mode():
             logits = self.network(self.features(states)).policy.float().cpu()
             logits = logits.masked_fill(torch.from_numpy(mask == 0), -torch.inf)
             return np.asarray(logits.softmax(1))
@@ -77,14 +82,19 @@ class LearnedAgent(PackedAgent):
 
     def save(self, path: PathLike) -> None:
         """Write `network`, as it is now, to a checkpoint file."""
+        path = prepare_file(path, FileKind.CHECKPOINT)
         dataclasses.replace(self.checkpoint, network=self.network).save(path)
+
+    def prepare(self) -> None:
+        """Raise if the network does not fit the game, or if any weight is NaN or infinite."""
+        with self._running():
+            self._check_finite("weights", self.network.parameters())
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         actions: Ints = self._values(packed).argmax(axis=1)
         return actions
 
     def _values(self, packed: Packed) -> Floats:
-        one_thread_in_workers()
         rules, num_actions = self.game.rules, self.game.num_actions
         budget = whole_number("simulations", self.simulations, 0, MAX_SIMULATIONS)
         settings = tree.Settings(
@@ -97,12 +107,37 @@ class LearnedAgent(PackedAgent):
         for start in range(0, len(packed), at_once):
             rows = slice(start, start + at_once)
             forest = tree.new_forest(len(packed[rows]), budget, num_actions)
-            search(self.network, forest, settings, packed[rows], weights[rows])
+            with self._running():
+                search(self.network, forest, settings, packed[rows], weights[rows])
             values[rows] = tree.root_values(forest, settings)
         return values
 
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[None]:
+        """Check the network, which users may replace or train, and all that it says meanwhile."""
+        network = self.network
+        fits = getattr(network, "num_actions", None) == self.game.num_actions
+        if not (fits and isinstance(network, torch.nn.Module)):
+            raise InvalidArgumentError(
+                f"The network of {self.name}, of type {type(network).__name__}, is not one for "
+                f"{self.game.name}. To play another kind of module, wrap it with as_agent."
+            )
+        with (
+            one_thread_in_workers(),
+            network.register_forward_hook(lambda _, __, out: self._check_finite("outputs", out)),
+        ):
+            yield
 
+    def _check_finite(self, what: str, tensors: Iterable[torch.Tensor]) -> None:
+        # One bad number spoils a sum, which is several times quicker than testing each.
+        if not all(math.isfinite(part.detach().sum(dtype=torch.float32)) for part in tensors):
+            raise InvalidArgumentError(
+                f"The network of {self.name} has NaN or infinite {what}, so it cannot play. "
+                "Go back to its last good checkpoint."
+            )
+
+
+@one_thread_in_workers()
 def load_agent(path: PathLike, game: Game, **options: Any) -> LearnedAgent:
     """The agent of a checkpoint file or run folder."""
-    one_thread_in_workers()
-    return LearnedAgent(game, load_checkpoint(path, game), **options)
+    return LearnedAgent(game, load_checkpoint(as_path(path), game), **options)

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from mancala_env.agents.adapters import PolicyAgent, WrappedAgent, import_policy
 from mancala_env.agents.base import Agent, PackedAgent
 from mancala_env.checks import brief, normal_name, optional_seed, probability, unknown_name
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.files import PathLike, shipped_folder
+from mancala_env.files import PathLike, as_path, shipped_folder
 from mancala_env.rules.game import Game, as_game
+from mancala_env.settings import parse_setting
 
 AgentLike = Agent | PathLike
 
@@ -29,7 +30,7 @@ _BASELINES: dict[str, tuple[type[PackedAgent], tuple[str, ...]]] = {
 }
 _COMMON = ("epsilon", "seed")
 # Options follow a colon or comma and hold no path separator, so "C:\run" and "a:b" stay paths.
-_LAST_OPTION = re.compile(r"[:,]\s*([\w -]{1,40})=([^=:,/\\]{0,100})\Z")
+_LAST_OPTION = re.compile(r"[:,]\s*([\w -]{1,40}=[^=:,/\\]{0,100})\Z")
 
 
 def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedAgent:
@@ -47,12 +48,12 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
     game = as_game(game)
     if not isinstance(agent, str | os.PathLike):
         return _from_object(agent, game, options)
-    text = os.fspath(agent)
     if isinstance(agent, str):
-        target, written = split_options(text)
+        target, written = split_options(agent)
         made = _from_text(target, game, written | options)
     else:  # A path object is a path, even to a folder called "greedy".
-        made, written = _from_path(Path(text), game, options), {}
+        made, written = _from_path(as_path(agent), game, options), {}
+    text = os.fspath(agent)
     shown = [f"{name}={value}" for name, value in options.items() if name != "seed"]
     made.name = text + ("," if written else ":") + ",".join(shown) if shown else text
     return made
@@ -60,34 +61,29 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
 
 def make_agents(agents: AgentLike | Iterable[AgentLike], game: Game) -> list[PackedAgent]:
     """`make_agent` for one agent or for each of several."""
-    if isinstance(agents, str | os.PathLike) or not isinstance(agents, Iterable):
-        return [make_agent(agents, game)]
-    return [make_agent(agent, game) for agent in agents]
+    several: Any = [agents]
+    if not isinstance(agents, str | bytes | os.PathLike):
+        with contextlib.suppress(TypeError):
+            several = iter(cast(Any, agents))
+    return [make_agent(agent, game) for agent in several]
 
 
 def checkpoint_path(name: str, game: Game) -> Path:
     """The path that `name` gives, or the shipped checkpoint of `game` if it is "pretrained"."""
     if normal_name(name).replace("_", "") == "pretrained":
         return shipped_folder("checkpoints") / f"{game.name}.safetensors"
-    return Path(os.path.expanduser(name) if "\0" not in name else name)
+    return as_path(name)
 
 
 def split_options(text: str) -> tuple[str, dict[str, Any]]:
     """What "name:key=value,key=value" names, and its options as numbers, booleans or text."""
     options: dict[str, Any] = {}
-    while not os.path.exists(text) and (match := _LAST_OPTION.search(text)):
-        name = normal_name(match[1])
+    while not os.path.exists(as_path(text)) and (match := _LAST_OPTION.search(text)):
+        name, value = parse_setting(match[1])
         if name in options:
             raise InvalidArgumentError(f"The agent option {name!r} is given twice.")
-        text, options[name] = text[: match.start()], _option_value(match[2].strip())
+        text, options[name] = text[: match.start()], value
     return text, options
-
-
-def _option_value(text: str) -> object:
-    for convert in (int, float):
-        with contextlib.suppress(ValueError):
-            return convert(text)
-    return {"true": True, "false": False}.get(text.lower(), text)
 
 
 def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
@@ -118,7 +114,9 @@ def _from_path(path: Path, game: Game, options: dict[str, Any]) -> PackedAgent:
 
 
 def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAgent:
-    if isinstance(agent, type) or not callable(getattr(agent, "choose", None)):
+    # NumPy's arrays and numbers have a method called choose too.
+    wrong_kind = isinstance(agent, type | np.ndarray | np.generic)
+    if wrong_kind or not callable(getattr(agent, "choose", None)):
         raise InvalidArgumentError(
             f"{brief(agent)} is not an agent. Give a name, a path or an object with a choose "
             "method. For a function of observation and mask, use as_agent(function, game)."

@@ -10,7 +10,7 @@ import numpy as np
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.registry import AgentLike, make_agent, make_agents
 from mancala_env.arrays import Doubles
-from mancala_env.checks import MAX_SEED, printable, whole_number
+from mancala_env.checks import MAX_SEED, flag, printable, whole_number
 from mancala_env.evaluation import arena
 from mancala_env.evaluation.arena import PROTOCOL_VERSION, Games
 from mancala_env.evaluation.exact import ExactResult, measure
@@ -95,7 +95,7 @@ class MatchResult:
         columns = (scores, games.counters, games.lengths, forfeited.any(axis=1))
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return cls(
-            opponent=games.names[1],
+            opponent=str(games.names[1]),
             total=Tally.of(scores),
             interval=score_interval(scores.reshape(-1, 2).mean(axis=1)),
             by_seat=(Tally.of(scores[::2]), Tally.of(scores[1::2])),
@@ -201,14 +201,15 @@ def evaluate(
     """
     game = as_game(game)
     player, opponents = make_agent(agent, game), make_agents(against, game)
-    suite = load_suite(game, split) if exact else None
+    exploit, progress = flag("exploit", exploit), flag("progress", progress)
+    suite = load_suite(game, split) if flag("exact", exact) else None
     arena.pairs_in(games)
     # Before the games, since it refuses a policy that samples.
     best_reply = exploitability(player, game) if exploit else None
     pairings = [(player, opponent) for opponent in opponents]
     matches = play_matches(game, pairings, games, seed, records, progress=progress)
     return Evaluation(
-        player.name,
+        str(player.name),
         game,
         int(seed),
         [MatchResult.of(match) for match in matches],

@@ -1,14 +1,18 @@
 """Game records: small, versioned JSON files."""
 
+import contextlib
 import dataclasses
 import json
+import operator
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from mancala_env.checks import brief, check_format, unknown_name
-from mancala_env.errors import FileError, IllegalActionError, MancalaError
-from mancala_env.files import PathLike, prepare_folder, read_text, write_atomically
+import pydantic
+
+from mancala_env.checks import brief, check_format, flag, instance, unknown_name
+from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentError, MancalaError
+from mancala_env.files import FileKind, PathLike, prepare_folder, read_text, write_atomically
 from mancala_env.rules.game import Game
 from mancala_env.rules.kernel import RULES_VERSION
 from mancala_env.rules.position import Position
@@ -18,17 +22,33 @@ RECORD_FORMAT = 1
 MAX_RECORD_BYTES = 4 << 20
 
 _KIND = "mancala-env game record"
-_FIELDS = {
-    "kind": str,
-    "format": int,
-    "game": str,
-    "options": dict,
-    "rules_version": int,
-    "players": list,
-    "start": dict,
-    "moves": list,
-    "forfeit": bool,
-}
+
+
+class _Start(pydantic.BaseModel, extra="forbid", defer_build=True):
+    """The keys of a position. `Position` checks their values, and has their defaults."""
+
+    holes: Any
+    captured: Any
+    player: Any
+    quiet: Any = None
+    owned: Any = None
+    round: Any = None
+
+
+class _Stored(pydantic.BaseModel, extra="forbid", strict=True, defer_build=True):
+    """What a file holds. Each description ends the sentence "… must be"."""
+
+    kind: str
+    format: int
+    game: Annotated[str, pydantic.Field(description="a game's name")]
+    options: Annotated[dict[str, Any], pydantic.Field(description="a table of the game's options")]
+    rules_version: Annotated[int, pydantic.Field(description="a whole number")]
+    players: Annotated[
+        list[str], pydantic.Field(min_length=2, max_length=2, description="two names")
+    ]
+    start: Annotated[_Start, pydantic.Field(description="a position")]
+    moves: Annotated[list[Any], pydantic.Field(description="a list of actions")]
+    forfeit: Annotated[bool, pydantic.Field(description="true or false")]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,6 +68,13 @@ class GameRecord:
     moves: tuple[int, ...]
     players: tuple[str, str] = ("Player 0", "Player 1")
     forfeit: bool = False
+
+    def __post_init__(self) -> None:
+        instance("game", self.game, Game)
+        instance("start", self.start, Position)
+        object.__setattr__(self, "moves", _items("moves", self.moves))
+        object.__setattr__(self, "players", _items("players", self.players))
+        object.__setattr__(self, "forfeit", flag("forfeit", self.forfeit))
 
     def positions(self) -> list[Position]:
         """`start`, then the position after each move."""
@@ -73,7 +100,7 @@ class GameRecord:
             "rules_version": RULES_VERSION,
             "players": list(self.players),
             "start": dataclasses.asdict(self.start),
-            "moves": [int(action) for action in self.moves],
+            "moves": [_action(number, move) for number, move in enumerate(self.moves, 1)],
             "forfeit": self.forfeit,
         }
 
@@ -83,31 +110,27 @@ class GameRecord:
         if not isinstance(stored, dict) or stored.get("kind") != _KIND:
             raise FileError("It is not a game record of mancala-env.")
         check_format("record", stored.get("format"), RECORD_FORMAT)
-        for key in stored.keys() - _FIELDS.keys():
-            raise FileError(unknown_name("key", key, _FIELDS))
-        for key, kind in _FIELDS.items():
-            if type(stored.get(key)) is not kind:
-                found = f"is {brief(stored[key])}" if key in stored else "is missing"
-                raise FileError(f"{key!r} must be of type {kind.__name__}, but {found}.")
-        check_format("rules", stored["rules_version"], RULES_VERSION, oldest=0)
-        players = stored["players"]
-        if len(players) != 2 or not all(isinstance(name, str) for name in players):
-            raise FileError(f"'players' must be two names, not {brief(players)}.")
-        names = [field.name for field in dataclasses.fields(Position)]
-        if not set(names[:3]) <= stored["start"].keys() <= set(names):
-            raise FileError(f"'start' must have the keys {', '.join(names)}.")
-
-        game, start = Game(stored["game"], **stored["options"]), Position(**stored["start"])
+        try:
+            found = _Stored.model_validate(stored)
+        except pydantic.ValidationError as error:
+            causes = dict.fromkeys(_explain(cause, stored) for cause in error.errors()[:3])
+            raise FileError(" ".join(causes)) from None
+        check_format("rules", found.rules_version, RULES_VERSION, oldest=0)
+        game, start = Game(found.game, **found.options), Position(**stored["start"])
         game.to_states([start])
-        record = cls(game, start, tuple(stored["moves"]), tuple(players), stored["forfeit"])
+        record = cls(game, start, tuple(found.moves), tuple(stored["players"]), found.forfeit)
         if game.is_over(record.positions()[-1]) and record.forfeit:
             raise FileError("'forfeit' is true, but the moves finish the game.")
         return record
 
     def save(self, path: PathLike) -> None:
-        """Write the record, a key a line."""
-        lines = [f"  {json.dumps(key)}: {json.dumps(v)}" for key, v in self.to_dict().items()]
-        write_atomically(path, "{\n" + ",\n".join(lines) + "\n}\n")
+        """Write the record, a key a line. One that `load_record` would refuse is not written."""
+        try:
+            stored = self.to_dict()
+            self.from_dict(stored)
+        except MancalaError as error:
+            raise FileError(f"Not writing the record {path}. {error}") from None
+        _write(path, stored)
 
 
 def load_record(path: PathLike) -> GameRecord:
@@ -130,9 +153,44 @@ def prepare_records_folder(folder: PathLike) -> Path:
 
 
 def save_records(folder: Path, records: Iterable[GameRecord]) -> None:
-    """Write game-000001.json and onwards."""
+    """Write game-000001.json and onwards. The rules played these, so they are not replayed."""
     for number, record in enumerate(records, 1):
-        record.save(folder / f"game-{number:06}.json")
+        _write(folder / f"game-{number:06}.json", record.to_dict())
+
+
+def _write(path: PathLike, stored: dict[str, Any]) -> None:
+    lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items()]
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    if len(text) > MAX_RECORD_BYTES:
+        raise FileError(
+            f"Not writing the record {path}: it has {len(text):,} bytes; "
+            f"the limit is {MAX_RECORD_BYTES:,}."
+        )
+    write_atomically(path, text, FileKind.RECORD)
+
+
+def _items(what: str, values: Any) -> tuple[Any, ...]:
+    if not isinstance(values, str):
+        with contextlib.suppress(TypeError):
+            return tuple(values)
+    raise InvalidArgumentError(f"{what} must be a list, not {brief(values)}.")
+
+
+def _action(number: int, move: Any) -> int:
+    if not isinstance(move, bool):
+        with contextlib.suppress(TypeError):
+            return operator.index(move)
+    raise IllegalActionError(f"Move {number} must be an integer, not {brief(move)}.")
+
+
+def _explain(error: Any, stored: dict[str, Any]) -> str:
+    key, inner = error["loc"][0], error["loc"][-1]
+    model = _Start if len(error["loc"]) > 1 else _Stored
+    if error["type"] in ("extra_forbidden", "invalid_key"):
+        return unknown_name("key", inner, model.model_fields)
+    if error["type"] == "missing":
+        return f"The key {'.'.join(error['loc'])!r} is missing."
+    return f"{key!r} must be {_Stored.model_fields[key].description}, not {brief(stored[key])}."
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from mancala_env.checks import instance
 from mancala_env.evaluation.arena import PROTOCOL_VERSION
 from mancala_env.evaluation.evaluate import Evaluation, MatchResult
 from mancala_env.evaluation.exact import Accuracy, ExactResult, Mistake
 from mancala_env.evaluation.exploit import Exploitability
-from mancala_env.files import PathLike, write_atomically
+from mancala_env.files import FileKind, PathLike, write_atomically
 from mancala_env.render import svg
 from mancala_env.render.text import name_move
 
@@ -27,6 +28,7 @@ code { font-size: .8rem; color: #66594b }
 
 def write_report(result: Evaluation, path: PathLike) -> None:
     """Write the page: the games, and the exact measures and worst mistakes if `result` has them."""
+    instance("The result for a report", result, Evaluation)
     options = "".join(f", {name} {value}" for name, value in result.game.options.items())
     parts = [
         f"<h1>{escape(result.agent)}</h1>",
@@ -46,6 +48,7 @@ def write_report(result: Evaluation, path: PathLike) -> None:
         "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
         f"<title>{escape(result.agent)} at {result.game.title}</title><style>{_STYLE}</style>\n"
         "</head><body>\n" + "\n".join(parts) + "\n</body></html>\n",
+        FileKind.HTML,
     )
 
 

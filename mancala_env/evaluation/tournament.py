@@ -86,7 +86,7 @@ def tournament(
         forfeits[[first, second]] += match.forfeited.sum(axis=0)
     elo, half_width = elo_ratings(scores, [type(player) for player in players].index(RandomAgent))
 
-    names, shares = _distinct([player.name for player in players]), scores.mean(axis=0) / 2
+    names, shares = _distinct([str(player.name) for player in players]), scores.mean(axis=0) / 2
     order = np.argsort(-elo, kind="stable")
     standings = [
         Standing(
