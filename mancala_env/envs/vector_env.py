@@ -128,7 +128,8 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
         if self._step_limit:
             self._steps[restarting] = 0
             table.over[self._steps >= self._step_limit] = True
-        return observation, rewards, terminated, truncated, info | ends
+        info |= ends
+        return observation, rewards, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...]:
         """One frame for each game."""
@@ -150,7 +151,7 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
             return [(rows, start({"position": position}))]
         given = np.array([listed[row] is not None for row in rows], np.bool_)
         own = [(np.array([row]), start({"position": listed[row]})) for row in rows[given]]
-        return [(rows[~given], None), *own]
+        return own if given.all() else [(rows[~given], None), *own]
 
     def _seed_rows(self, seed: object, rows: Ints) -> None:
         listed = self._per_row("seed", seed)
@@ -187,5 +188,7 @@ def _step_limit(limit: object) -> int:
 
 
 def _marked(info: dict[str, Any], rows: Bools) -> dict[str, Any]:
-    """`info` with Gymnasium's "_key" entries, which say in which `rows` [B] a key is set."""
-    return info | {f"_{key}": rows.copy() for key in info}
+    """Add Gymnasium's "_key" entries to `info`, which say in which `rows` [B] a key is set."""
+    for key in tuple(info):
+        info["_" + key] = rows.copy()
+    return info
