@@ -12,15 +12,17 @@ import typer
 
 import mancala_env as me
 from common import print_table
-from mancala_env.rules import batched, kernel
-from mancala_env.rules.board import Board
-from mancala_env.rules.game import first_position
-from mancala_env.rules.state import PACKED_PLAYER, PACKED_QUIET, State, is_over
+from mancala_env.engine import batched
+from mancala_env.engine.board import Board
+from mancala_env.engine.move import go_on
+from mancala_env.engine.state import State, is_over
+from mancala_env.engine.storage import PLAYER, QUIET, to_packed
+from mancala_env.rules.game import first_position, initial_packed
 
 
 @functools.cache
 def player_0_gets(game, owned, number):
-    start = first_position(batched.round_start(game.rules, owned, number))
+    start = first_position(game, to_packed([game.rules.start_round(owned, number)]))
     margin = max(me.solve(game, start).values())
     return (48 + (-margin if start.player else margin)) // 2
 
@@ -34,9 +36,7 @@ def wins_by(game, player, owned=6, number=1):
     """
     secured, latest = player_0_gets(game, owned, number), number
     for first in range(secured + 1) if player else range(secured, 49):
-        after = kernel.next_round(
-            game.rules, State(Board(0, 0), first, 48 - first, 0, 0, owned, number)
-        )
+        after = go_on(game.rules, State(Board(0, 0, 6), first, 48 - first, 0, 0, owned, number))
         if not is_over(after):
             latest = max(latest, wins_by(game, player, after.owned, after.round))
         elif (48 - first if player else first) <= 24:
@@ -47,17 +47,17 @@ def wins_by(game, player, owned=6, number=1):
 def reachable_positions():
     """The unfinished pairs of holes and mover in the first round."""
     game = me.load_game("lam_waladach", max_rounds=1)
-    frontier, seen = batched.round_start(game.rules, 6, 1), set()
+    frontier, seen = initial_packed(game), set()
     while len(frontier):
-        keys = frontier[:, [0, 1, PACKED_PLAYER]].tolist()
+        keys = frontier[:, [0, 1, PLAYER]].tolist()
         new = []
         for row, (low, high, player) in enumerate(keys):
             if (key := low << 49 | high << 1 | player) not in seen:
                 seen.add(key)
                 new.append(row)
-        frontier = batched.successors(game.rules.game, frontier[new])[0]
+        frontier = batched.successors(game.rules, frontier[new])[0]
         frontier = frontier[~batched.finished(frontier)]
-        frontier[:, PACKED_QUIET] = 0
+        frontier[:, QUIET] = 0
     return len(seen)
 
 

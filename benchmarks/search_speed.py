@@ -40,7 +40,7 @@ def our_search(name, precision):
 
     game = me.load_game(name).single_round()
     torch.manual_seed(0)
-    network = Network(game.num_actions, WIDTH, 1, 0).to(getattr(torch, precision))
+    network = Network(game, WIDTH, 1, 0).to(getattr(torch, precision))
     agent = LearnedAgent(game, Checkpoint(game, network, 0.0), simulations=BUDGET)
     batch = me.make_batch(game, SIZE, seed=0, opening_moves=2)
     batch.reset()

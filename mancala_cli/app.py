@@ -24,7 +24,9 @@ _AGENTS = (
     "a checkpoint, a run folder, or py:module.function."
 )
 
-GameName = Annotated[str, Option("--game", metavar="GAME", help="french_wari or lam_waladach.")]
+GameName = Annotated[
+    str, Option("--game", metavar="GAME", help="Such as french_wari or lam_waladach.")
+]
 GameOptions = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="A game option, such as max_rounds=1."),
@@ -163,7 +165,7 @@ def solve(
     game: GameName,
     position: Annotated[
         str | None,
-        Option(metavar="TEXT", help="'12 holes / 2 captured / player'. By default the start."),
+        Option(metavar="TEXT", help="'holes / 2 captured / player'. By default the start."),
     ] = None,
     settings: GameOptions = None,
     max_nodes: Annotated[
@@ -177,7 +179,7 @@ def solve(
     from mancala_env.solver.solve import MAX_NODES
 
     rules, limit = parsing.game(game, settings), MAX_NODES if max_nodes is None else max_nodes
-    start = rules.initial() if position is None else me.Position.from_text(position)
+    start = rules.initial() if position is None else me.Position.from_text(position, rules)
     margins = me.solve(rules, start, max_nodes=limit)
     tables.show_solution(rules, start, margins, best_line(rules, start, limit))
 

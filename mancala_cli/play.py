@@ -8,8 +8,6 @@ from mancala_env.checks import brief, one_of
 from mancala_env.evaluation.review import QUICK_NODES
 from mancala_env.files import prepare_file
 from mancala_env.render import text
-from mancala_env.render.rules_text import RULES
-from mancala_env.rules.trace import trace_opening
 
 _SEATS = ("first", "second")
 _HELP = "Type a hole's letter or its number to sow it, or: hint, undo, rules, quit."
@@ -38,7 +36,7 @@ class Session:
 
     def run(self) -> None:
         """Play until the game ends, the person quits or the input ends."""
-        opening = trace_opening(self._game.rules, self._start.owned, 1)
+        opening = self._game.opening()
         say(_HELP, *text.narrate_opening(opening, 1, self._names))
         self._keep_record()
         while not self._game.is_over(self._position):
@@ -87,7 +85,7 @@ class Session:
             elif typed == "hint":
                 self._hint()
             elif typed == "rules":
-                say(*RULES[self._game.name].splitlines())
+                say(*self._game.summary.splitlines())
             else:
                 choices = " ".join(text.name_move(position, action) for action in legal)
                 slip = "" if typed in ("", "help", "?") else f"{brief(typed)} is not a move here. "

@@ -15,7 +15,6 @@ from mancala_env.evaluation.evaluate import MatchResult
 from mancala_env.evaluation.exact import Accuracy
 from mancala_env.evaluation.tournament import Tournament
 from mancala_env.render.text import PLAYERS, draw_board, name_move
-from mancala_env.rules.board import COUNTERS
 
 _WIDTH_IN_FILES = 1000
 
@@ -97,12 +96,12 @@ def show_solution(
 
 def show_margins(position: Position, margins: Mapping[int, int]) -> None:
     """Print what each move leads to for the mover, under perfect play."""
-    best = max(margins.values())
+    best, counters = max(margins.values()), sum(position.holes + position.captured)
     rows = [
         (
             name_move(position, action),
             f"{margin:+}" if margin else "0",
-            f"{(COUNTERS + margin) // 2}-{(COUNTERS - margin) // 2}",
+            f"{(counters + margin) // 2}-{(counters - margin) // 2}",
             "best" if margin == best else "",
         )
         for action, margin in margins.items()

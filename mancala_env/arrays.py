@@ -1,5 +1,7 @@
 """Short names for the array types that appear in signatures."""
 
+from typing import TYPE_CHECKING, Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,8 +12,22 @@ Doubles = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.int8]
 
-States = NDArray[np.int32]
-"""Positions as users see them, [B, 18]: 12 holes, 2 captured, player, quiet, owned, round."""
+if TYPE_CHECKING:
 
-Packed = NDArray[np.int64]
-"""Valid positions as the kernel keeps them, [B, 8]. See `mancala_env.rules.state`."""
+    class PackedWord(np.signedinteger[Any]):
+        """An int64 of `Packed`, which mypy thus tells from other arrays."""
+
+    class ColumnWord(np.signedinteger[Any]):
+        """An int64 of `Columns`."""
+
+else:
+    PackedWord = ColumnWord = np.int64
+
+PositionRows = NDArray[np.int32]
+"""The `states` that users see, [B, S]: the holes, 2 captured, player, quiet, owned and round."""
+
+Packed = NDArray[PackedWord]
+"""Valid positions as the engine stores them, [B, 8]. See `mancala_env.engine.storage`."""
+
+Columns = NDArray[ColumnWord]
+"""A block of games field by field, for vector instructions. See `mancala_env.engine.storage`."""

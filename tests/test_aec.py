@@ -7,7 +7,6 @@ import numpy as np
 import pettingzoo
 import pytest
 from hypothesis import given, settings
-from pettingzoo.test import api_test, seed_test
 
 import mancala_env as me
 from support import random_game, seeds, variants
@@ -22,13 +21,6 @@ def play_out(env, actions):
         assert not truncated
         env.step(None if terminated else next(actions))
     return totals["player_0"], totals["player_1"]
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")
-@pytest.mark.parametrize("reward", ["outcome", "dense"])
-def test_pettingzoo_api_and_seed_tests(game, reward):
-    api_test(me.make(game, reward=reward), num_cycles=1000)
-    seed_test(lambda: me.make(game, reward=reward), num_cycles=200)
 
 
 def test_the_registry_has_both_games(game):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import mancala_env as me
-from mancala_env.solver.solve import _solver_named
+from mancala_env.solver.solve import _solver_for
 from support import minimax, share_kept, solved
 
 
@@ -59,7 +59,7 @@ def test_perfect_wins_every_won_position_against_itself_without_dawdling(game):
 
 
 def test_perfect_refuses_before_the_games_begin(wari):
-    _solver_named.cache_clear()
+    _solver_for.cache_clear()
     opponent = me.as_agent(lambda observation, mask: pytest.fail("A game began."), wari)
     with pytest.raises(me.SolverLimitError, match="perfect cannot play"):
         me.evaluate(opponent, wari, against=["random", "perfect:max_nodes=10"])

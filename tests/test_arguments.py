@@ -39,12 +39,14 @@ def calls():
         me.load_record("record.json")
 
     aec, batch = functools.partial(me.make, game), functools.partial(me.make_batch, game, 1)
-    single = functools.partial(gymnasium.make, "mancala/FrenchWari-v0", disable_env_checker=True)
-    vector = functools.partial(gymnasium.make_vec, "mancala/FrenchWari-v0", 1)
+    single = functools.partial(gymnasium.make, "mancala/FrenchWari-v0", seat="first")
+    vector = functools.partial(gymnasium.make_vec, "mancala/FrenchWari-v0", 1, seat="first")
     reset = {"seed": 0, "options": None}
     return {
         "load_game": (me.load_game, ["lam_waladach"], {"max_rounds": 1, "opening": "never"}),
         "Position": (me.Position, [start.holes, (0, 0), 0, 0, 6, 1], {}),
+        "from_row": (me.Position.from_row, [start.to_row(), game], {}),
+        "from_text": (me.Position.from_text, [start.to_text(), game], {}),
         "holes_of": (start.holes_of, [0], {}),
         "legal_actions": (game.legal_actions, [start], {}),
         "is_over": (game.is_over, [start], {}),
@@ -70,7 +72,7 @@ def calls():
         "batch.step": (with_reset(batch, "step"), [[0]], {}),
         "single.reset": (with_reset(lambda: single().unwrapped, "reset"), [], reset),
         "single.step": (with_reset(single, "step"), [0], {}),
-        "vector": (vector, [], seat | {"autoreset_mode": "same_step"}),
+        "vector": (vector, [], seat | {"autoreset_mode": "same_step", "render_mode": None}),
         "vector.reset": (with_reset(vector, "reset"), [], reset),
         "vector.step": (with_reset(vector, "step"), [[0]], {}),
         "set_opponent": (with_reset(vector, "set_opponent"), ["random"], {}),
@@ -110,6 +112,8 @@ def calls():
         "from_dict": (me.GameRecord.from_dict, [record.to_dict()], {}),
         "load_record": (me.load_record, [stored / "record.json"], {}),
         "load_config": (mancala_training.load_config, [game.name], {"out": "run", "seed": 0}),
+        "load_config.changes": (mancala_training.load_config, [game.name, {"seed": 0}], {}),
+        "updated": (mancala_training.load_config(game.name).updated, [{"seed": 0}], {}),
     }
 
 

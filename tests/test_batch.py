@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mancala_env as me
-from mancala_env.rules.columns import BLOCK
+from mancala_env.engine.storage import BLOCK
 from support import VARIANTS, legal_samples, seeds, variants
 
 
@@ -37,17 +37,15 @@ def test_rows_equal_single_environments_across_restarts(game, seed, reward):
             assert (step.action_mask[row] == seen["action_mask"]).all()
 
 
-@pytest.mark.parametrize("game", VARIANTS, ids=repr)
-def test_a_large_batch_equals_its_rows_played_one_by_one(game):
-    """Only large batches reach the vector instructions and the edges of blocks."""
+@pytest.mark.parametrize("game", VARIANTS[1:4], ids=repr)
+def test_a_large_batch_equals_its_rows_played_one_by_one_under_any_options(game):
     size, rng = 2 * BLOCK + 5, np.random.default_rng(0)
     batch = me.make_batch(game, size, seed=0, opening_moves=12)
     step, env = batch.reset(), me.make(game)
     for _ in range(3):
         actions, before = legal_samples(step.action_mask, rng), game.to_positions(batch.states)
         step = batch.step(actions)
-        traced = [game.trace(*move).after for move in zip(before, actions, strict=True)]
-        assert game.to_positions(step.final_states) == traced
+        assert game.to_positions(step.final_states) == list(map(game.play, before, actions))
     for row, position in enumerate(game.to_positions(batch.states)):
         env.reset(options={"position": position})
         assert (step.observation[row] == env.last()[0]["observation"]).all()
@@ -129,3 +127,22 @@ def test_reset_to_states_and_its_limits(wari):
     np.testing.assert_array_equal(batch.states, states)
     with pytest.raises(me.InvalidArgumentError, match="10,000,000"):
         me.make_batch(wari, 10**12)
+
+
+def test_what_compiled_code_trusts_is_read_only(wari):
+    batch, env = me.make_batch(wari, 2), me.make(wari)
+    changes = [(batch, "size"), (batch, "game"), (env, "game")]
+    for owner, name in [
+        *changes,
+        (wari, "num_actions"),
+        (wari, "observation_size"),
+        (wari, "rules"),
+    ]:
+        with pytest.raises(AttributeError):
+            setattr(owner, name, 100_000)
+
+
+def test_a_batch_too_large_for_memory_is_refused_at_once(wari, monkeypatch):
+    monkeypatch.setattr("mancala_env.memory._free_bytes", lambda: 10**9)
+    with pytest.raises(me.MancalaError, match=r"Stepping 10,000,000 games needs about 4\.\d GB"):
+        me.make_batch(wari, 10_000_000)

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import mancala_env as me
+from mancala_env.engine import batched
 from mancala_env.evaluation.arena import draw_openings
 from mancala_env.evaluation.intervals import score_interval
-from mancala_env.evaluation.make_suite import make_suite
+from mancala_env.evaluation.make_suite import find_critical
 from mancala_env.evaluation.ratings import elo_ratings
-from mancala_env.rules import batched
+from mancala_env.rules import packing
 
 
 @pytest.mark.parametrize("name", ["random", "greedy", "mcts:simulations=5"])
@@ -134,10 +135,22 @@ def test_the_suite_is_critical_even_and_split_cleanly(game):
 
 
 def test_the_generator_reproduces_the_shipped_suite(wari):
-    for made in make_suite(wari, 50, range(3, 6)):
-        shipped = me.load_suite(wari, made.split)
-        assert len(made) > 100
-        np.testing.assert_array_equal(made.states, shipped.states[: len(made)])
+    for split, (packed, margins) in find_critical(wari, range(3, 6)).items():
+        shipped = me.load_suite(wari, split)
+        assert len(packed) > 100
+        np.testing.assert_array_equal(
+            packing.unpack(wari.rules, packed), shipped.states[: len(packed)]
+        )
+        np.testing.assert_array_equal(margins, shipped.margins[: len(packed)])
+
+
+def test_another_board_gets_a_suite_on_first_use(tmp_path, monkeypatch):
+    game = me.load_game("french_wari", holes_per_row=3, counters_per_hole=2)
+    suite = me.load_suite(game)
+    assert len(suite) > 20
+    np.testing.assert_array_equal(me.solve_batch(game, suite.states), suite.margins)
+    monkeypatch.setattr("mancala_env.evaluation.suite._made", lambda _: pytest.fail("Made again."))
+    assert me.evaluate("perfect", game, [], exact=True).exact.overall.keeps_outcome == 1
 
 
 def test_exact_measures_match_a_count_by_hand(game):

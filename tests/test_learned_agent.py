@@ -28,7 +28,7 @@ EXTRA_MOVE_WINS = me.Position((1, 3, 1, 3, 0, 0, 0, 0, 0, 2, 1, 1), (16, 20), 0)
 
 def ignorant(game, simulations):
     """An agent whose network calls everything even, so that only its search can know anything."""
-    network = Network(game.num_actions, 4, 0, 0)
+    network = Network(game, 4, 0, 0)
     for parameter in network.parameters():
         torch.nn.init.zeros_(parameter)
     return LearnedAgent(game, Checkpoint(game, network, 0.0), simulations=simulations)
@@ -67,12 +67,12 @@ def test_a_values_sign_follows_who_moves_not_the_depth(lam):
 
 def test_a_targets_sign_follows_who_moves_not_the_depth(lam):
     settings, forest = (
-        tree.Settings(lam.rules.game, 400, True, 0.0, 1.0),
-        tree.new_forest(1, 400, 12),
+        tree.Settings(400, True, 0.0, 1.0),
+        tree.new_forest(lam.rules, 1, 400),
     )
     roots = pack_position(lam, EXTRA_MOVE_WINS)
-    search(ignorant(lam, 0).network, forest, settings, roots, np.zeros(1, np.float32))
-    samples = targets.collect(forest, settings, 0.0)
+    search(ignorant(lam, 0).network, lam.rules, forest, settings, roots, np.zeros(1, np.float32))
+    samples = targets.collect(lam.rules, forest, settings, 0.0)
     np.testing.assert_array_equal(samples.states[-1], roots[0])
     assert samples.chances[-1].tolist() == [1] * 12 + [0] * 36
 
@@ -201,3 +201,12 @@ def test_cut_off_files_and_pickles_are_refused(wari, tiny_run, tmp_path):
 def test_the_shipped_checkpoints_are_strong(game):
     agent = me.make_agent("pretrained", game.single_round(), simulations=0)
     assert share_kept(agent, game.name) > 0.93
+
+
+def test_other_boards_are_refused_by_name(tiny_run, wari):
+    small = me.load_game("french_wari", holes_per_row=4)
+    for agent in (tiny_run.checkpoint, me.make_agent("greedy", wari)):
+        with pytest.raises(me.MancalaError, match=r"plays french_wari, not .*holes_per_row=4"):
+            me.make_agent(agent, small)
+    with pytest.raises(me.MancalaError, match=r"train french_wari --set options\.holes_per_row=4"):
+        me.make_agent("pretrained", small)

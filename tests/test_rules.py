@@ -1,5 +1,7 @@
 """The rules against reference moves, and what must hold in every game."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -156,7 +158,10 @@ def test_empty_batches(game):
         ("lam_waladach", {"max_round": 1}, "Did you mean 'max_rounds'"),
         ("lam_waladach", {"opening": "nevr"}, "Did you mean 'never'"),
         ("lam_waladach", {"max_rounds": 0}, "from 1 to"),
-        ("french_wari", {"max_rounds": 1}, "There are none"),
+        ("french_wari", {"max_rounds": 1}, "Choose from: holes_per_row, counters_per_hole"),
+        ("french_wari", {"holes_per_row": 8}, "from 3 to 7"),
+        ("french_wari", {"counters_per_hole": 0}, "from 1 to 6"),
+        ("lam_waladach", {"holes_per_row": 4}, "Unknown lam_waladach option"),
     ],
 )
 def test_unknown_names_get_the_nearest_right_one(name, options, hint):
@@ -167,3 +172,11 @@ def test_unknown_names_get_the_nearest_right_one(name, options, hint):
 @pytest.mark.parametrize("name", ["French Wari", "FRENCH-WARI", " french_wari "])
 def test_names_may_differ_in_case_and_separator(wari, name):
     assert me.load_game(name) == wari
+
+
+def test_a_game_pickled_by_the_first_release_still_opens():
+    """Stable-Baselines3 pickles the arguments of a policy into its saved models."""
+    stored = b"ccopy_reg\n_reconstructor\np0\n(cmancala_env.rules.game\nGame\np1\nc__builtin__\nobject\np2\nNtp3\nRp4\n(dp5\nVname\np6\nVlam_waladach\np7\nsV_options\np8\n(dp9\nVmax_rounds\np10\nI3\nsVopening\np11\nVevery_round\np12\nssVtitle\np13\nVLam Waladach\np14\nsVnum_actions\np15\nI12\nsVobservation_size\np16\nI32\nsVrules\np17\ng0\n(cmancala_env.rules.kernel\nRules\np18\nc__builtin__\ntuple\np19\n(I1\nI3\nI1000000\ntp20\ntp21\nRp22\nsb."  # noqa: E501
+    game = pickle.loads(stored)
+    assert game == me.load_game("lam_waladach", max_rounds=3)
+    assert game.legal_actions(game.initial()) == [4]

@@ -60,7 +60,7 @@ def test_a_given_default_wins_and_the_rest_comes_from_the_run(run, config, monke
 def test_a_given_default_that_cannot_change_is_refused(run):
     with pytest.raises(me.TrainingError, match="width was 8 and is now 128"):
         train("french_wari", changes={"out": run, "resume": True, "network.width": 128})
-    with pytest.raises(me.TrainingError, match="game was 'french_wari'"):
+    with pytest.raises(me.TrainingError, match="game was french_wari and is now lam_waladach"):
         train("lam_waladach", changes={"out": run, "resume": True, "max_rounds": 2})
 
 

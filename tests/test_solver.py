@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mancala_env as me
-from mancala_env.rules import batched
+from mancala_env.engine.storage import to_packed
 from mancala_env.rules.game import first_position, pack_position
 from mancala_env.solver import table_cache
 from mancala_env.solver.solve import Solver
-from support import VARIANTS, minimax, small_positions, solved
+from support import VARIANTS, minimax, random_game, small_positions, solved
 
 
 def test_every_reference_value(game):
@@ -28,7 +28,7 @@ def test_the_first_moves(wari, lam):
 )
 def test_what_the_starter_of_a_later_round_gets(owned, share):
     game = me.load_game("lam_waladach")
-    start = first_position(batched.round_start(game.rules, owned, 3))
+    start = first_position(game, to_packed([game.rules.start_round(owned, 3)]))
     margin = max(me.solve(game, start).values()) * (-1 if start.player else 1)
     assert (48 + margin) // 2 == share
 
@@ -85,7 +85,7 @@ def test_a_table_is_built_once_and_again_if_damaged(wari, tmp_path, monkeypatch,
     table = table_cache.load_table(wari, 6, 4)
     np.testing.assert_array_equal(table_cache.load_table(wari, 6, 4), table)
     assert len(builds) == 1
-    (path,) = (tmp_path / "tables").iterdir()
+    (path,) = tmp_path.glob("tables/*/*")
     path.write_bytes(damage(path.read_bytes()))
     np.testing.assert_array_equal(table_cache.load_table(wari, 6, 4), table)
     assert len(builds) == 2
@@ -96,3 +96,26 @@ def test_an_unwritable_cache_only_costs_time(wari, tmp_path, monkeypatch, caplog
     monkeypatch.setenv("MANCALA_CACHE", str(tmp_path / "file"))
     assert table_cache.load_table(wari, 6, 2).shape == (2, 91)
     assert "MANCALA_CACHE" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("holes_per_row", "margins"), [(3, [6, 4, 8, 2, 2, 2]), (4, [6, 4, 2, -4, 4, 8])]
+)
+def test_the_known_values_of_small_boards(holes_per_row, margins):
+    for counters, margin in enumerate(margins, 1):
+        game = me.load_game("french_wari", holes_per_row=holes_per_row, counters_per_hole=counters)
+        start = pack_position(game, game.initial())
+        assert Solver(game, memory_mb=4, table_counters=3).margins(start).max() == margin
+
+
+def test_a_start_beyond_reach_is_refused_at_once_with_a_smaller_board():
+    game = me.load_game("french_wari", holes_per_row=7, counters_per_hole=6)
+    with pytest.raises(me.SolverLimitError, match="smaller board: holes_per_row=6"):
+        me.evaluate("perfect", game)
+
+
+def test_rows_past_the_limit_can_be_skipped(wari):
+    packed = np.concatenate([pack_position(wari, p) for p in random_game(wari, 0)[0][:-1]])
+    margins = Solver(wari, memory_mb=1).margins(packed[[0, -1]], 100, skip=True)
+    assert np.isnan(margins[0]).all()
+    assert np.isfinite(margins[1].max())

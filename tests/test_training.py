@@ -190,7 +190,7 @@ def test_the_buffer_keeps_the_newest_in_order():
         column = np.array(numbers)[:, None]
         return Samples(column.repeat(8, 1), column.repeat(48, 1), column.repeat(6, 1))
 
-    buffer = ReplayBuffer(5, 6)
+    buffer = ReplayBuffer(5, me.load_game("french_wari"))
     for numbers, kept in [
         (range(3), range(3)),
         (range(3, 7), range(2, 7)),
@@ -198,3 +198,15 @@ def test_the_buffer_keeps_the_newest_in_order():
     ]:
         buffer.add(numbered(numbers))
         np.testing.assert_equal(buffer.contents(), numbered(kept))
+
+
+@pytest.mark.parametrize("counters", [1, 2])
+def test_another_board_trains_and_keeps_to_its_board(tmp_path, tiny_run, counters):
+    board = {"holes_per_row": 3, "counters_per_hole": counters}
+    result = train(tiny(tmp_path / "run", **board), stop_after(1))
+    game = result.config.rules()
+    assert me.make_agent(result, game).act(game.initial()) in range(3)
+    with pytest.raises(me.TrainingError, match=r"holes_per_row=3.* is now .*holes_per_row=4"):
+        train(tiny(result.folder, resume=True, holes_per_row=4))
+    with pytest.raises(me.FileError, match=r"not french_wari \(holes_per_row=3"):
+        train(tiny(tmp_path / "other", init=tiny_run.checkpoint, **board))

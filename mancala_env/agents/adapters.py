@@ -49,7 +49,9 @@ class WrappedAgent(PackedAgent):
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         rng = np.random.default_rng(int(np.bitwise_xor.reduce(streams.view(np.uint64))))
-        return _checked(self, self._inner.choose(packing.unpack(packed), rng), len(packed))
+        return _checked(
+            self, self._inner.choose(packing.unpack(self.game.rules, packed), rng), len(packed)
+        )
 
 
 def as_agent(

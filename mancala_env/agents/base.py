@@ -2,18 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mancala_env.arrays import Floats, Ints, Packed, States
+from mancala_env.arrays import Floats, Ints, Packed, PositionRows
 from mancala_env.checks import brief, optional_seed, probability
+from mancala_env.engine.random_play import draw, new_streams, random_action
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.storage import load
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, as_game
 from mancala_env.rules.position import Position
-from mancala_env.rules.random_play import draw, new_streams, random_action
-from mancala_env.rules.state import load
 
 MAX_SIMULATIONS = 1_000_000
 
@@ -33,16 +36,21 @@ class Agent(ABC):
         self.rng = np.random.default_rng(optional_seed(seed))
 
     @abstractmethod
-    def choose(self, states: States, rng: np.random.Generator) -> Ints:
-        """An action [B] for each of the unfinished `states` [B, 18]. Draw only from `rng`."""
+    def choose(self, states: PositionRows, rng: np.random.Generator) -> Ints:
+        """An action [B] for each of the unfinished `states` [B, S]. Draw only from `rng`."""
 
     def act(self, position: Position) -> int:
         """The action for one position."""
         return int(self.act_batch([position])[0])
 
-    def act_batch(self, positions: Iterable[Position]) -> Ints:
-        """An action [B] for each position."""
-        return self.choose(self.game.to_states(positions), self.rng)
+    def act_batch(self, positions: Iterable[Position] | ArrayLike) -> Ints:
+        """An action [B] for each of some positions, or for each row of states [B, S]."""
+        game, rows = self.game, positions
+        if np.iterable(positions) and getattr(positions, "ndim", 1) == 1:
+            rows = listed = list(cast(Iterable[Position], positions))
+            if not listed or not np.iterable(listed[0]):
+                rows = game.to_states(listed)
+        return self.choose(packing.unpack(game.rules, packing.pack(game.rules, rows)), self.rng)
 
 
 class PackedAgent(Agent):
@@ -55,8 +63,8 @@ class PackedAgent(Agent):
         super().__init__(game, seed=seed)
         self.epsilon = probability("epsilon", epsilon)
 
-    def choose(self, states: States, rng: np.random.Generator) -> Ints:
-        """An action [B] for each of the unfinished `states` [B, 18]."""
+    def choose(self, states: PositionRows, rng: np.random.Generator) -> Ints:
+        """An action [B] for each of the unfinished `states` [B, S]."""
         packed = packing.pack(self.game.rules, states)
         return self.choose_packed(packed, new_streams(_generator(rng), len(packed)))
 
@@ -65,9 +73,9 @@ class PackedAgent(Agent):
         if not len(packed):
             return np.zeros(0, np.int64)
         actions = self._decide(packed, streams)
-        return (
-            with_random_moves(actions, packed, self.epsilon, streams) if self.epsilon else actions
-        )
+        if self.epsilon:
+            return with_random_moves(self.game.rules, packed, actions, self.epsilon, streams)
+        return actions
 
     def prepare(self) -> None:
         """Raise now, before any game begins, if this agent could not finish one."""
@@ -84,12 +92,14 @@ def _generator(rng: object) -> np.random.Generator:
 
 
 @compiled
-def with_random_moves(actions: Ints, packed: Packed, chance: float, streams: Ints) -> Ints:
+def with_random_moves(
+    rules: Rules, packed: Packed, actions: Ints, chance: float, streams: Ints
+) -> Ints:
     """`actions` [B], each replaced by a random legal one with that `chance`."""
     mixed = actions.copy()
     for row in range(len(packed)):
         if draw(streams, row, 1 << 30) < chance * (1 << 30):
-            mixed[row] = random_action(load(packed, row), streams, row)
+            mixed[row] = random_action(load(rules, packed, row), streams, row)
     return mixed
 
 

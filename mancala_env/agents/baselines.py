@@ -1,39 +1,34 @@
 """The ladder of players that learn nothing: random, greedy, alphabeta, mcts and perfect."""
 
-import itertools
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from mancala_env.agents import alphabeta, rollouts
 from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent, best_actions
-from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.arrays import Ints, Packed
 from mancala_env.checks import whole_number
+from mancala_env.engine import batched
+from mancala_env.engine.storage import to_packed
 from mancala_env.errors import SolverLimitError
-from mancala_env.rules import batched
-from mancala_env.rules.board import HOLES, ROW
 from mancala_env.rules.game import Game
 from mancala_env.solver.solve import MAX_NODES, node_limit, shared_solver
 
 MAX_DEPTH = 32
-
-# Compiled code cannot be interrupted, so slow searches hand control back for Ctrl-C.
-_ROWS_PER_CALL = 64
 
 
 class RandomAgent(PackedAgent):
     """Any legal move, each as likely as another."""
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
-        return batched.random_actions(packed, streams)
+        return batched.random_actions(self.game.rules, packed, streams)
 
 
 class GreedyAgent(PackedAgent):
     """The best margin after this move. Ties are broken at random."""
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
-        return best_actions(alphabeta.move_values(self.game.rules.game, packed, 1), streams)
+        return best_actions(alphabeta.move_values(self.game.rules, packed, 1), streams)
 
 
 class AlphaBetaAgent(PackedAgent):
@@ -44,10 +39,7 @@ class AlphaBetaAgent(PackedAgent):
         self.depth = whole_number("depth", depth, 1, MAX_DEPTH)
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
-        game = self.game.rules.game
-        return _best_in_slices(
-            lambda rows: alphabeta.move_values(game, packed[rows], self.depth), streams
-        )
+        return best_actions(alphabeta.move_values(self.game.rules, packed, self.depth), streams)
 
 
 class MctsAgent(PackedAgent):
@@ -58,11 +50,8 @@ class MctsAgent(PackedAgent):
         self.simulations = whole_number("simulations", simulations, 1, MAX_SIMULATIONS)
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
-        rules, simulations = self.game.rules, self.simulations
-        return _best_in_slices(
-            lambda rows: rollouts.visit_counts(rules, packed[rows], simulations, streams[rows]),
-            streams,
-        )
+        visits = rollouts.visit_counts(self.game.rules, packed, self.simulations, streams)
+        return best_actions(visits, streams)
 
 
 class PerfectAgent(PackedAgent):
@@ -74,14 +63,12 @@ class PerfectAgent(PackedAgent):
 
     def prepare(self) -> None:
         """Solve the start of every round that this game can have."""
-        rules = self.game.rules
-        later = itertools.product(range(1, HOLES), range(2, min(rules.max_rounds, 3) + 1))
-        for owned, number in [(ROW, 1), *later]:
-            try:
-                start = batched.round_start(rules, owned, number)
-                shared_solver(self.game).margins(start, self.max_nodes)
-            except SolverLimitError as error:
-                raise SolverLimitError(f"perfect cannot play {self.game.title}. {error}") from None
+        try:
+            shared_solver(self.game).margins(
+                to_packed(self.game.rules.round_starts()), self.max_nodes
+            )
+        except SolverLimitError as error:
+            raise SolverLimitError(f"perfect cannot play {self.game.title}. {error}") from None
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         solver = shared_solver(self.game)
@@ -89,9 +76,3 @@ class PerfectAgent(PackedAgent):
         optimal = margins == margins.max(axis=1, keepdims=True)
         ranks = np.where(optimal, solver.progress(packed), -np.inf)
         return best_actions(ranks.astype(np.float32), streams)
-
-
-def _best_in_slices(values_of: Callable[[slice], Floats], streams: Ints) -> Ints:
-    starts = range(0, len(streams), _ROWS_PER_CALL)
-    values = [values_of(slice(start, start + _ROWS_PER_CALL)) for start in starts]
-    return best_actions(np.concatenate(values), streams)

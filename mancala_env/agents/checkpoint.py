@@ -18,7 +18,7 @@ from mancala_env.checks import brief, check_format, probability
 from mancala_env.errors import FileError, MancalaError
 from mancala_env.files import PathLike, as_path, check_readable, write_atomically
 from mancala_env.memory import explained_memory
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.rules.observation import OBSERVATION_VERSION
 
 CHECKPOINT_FORMAT = 1
@@ -35,7 +35,7 @@ class Checkpoint:
     """A network and where it came from.
 
     Attributes:
-        game: What it was trained for. It plays that game under any options.
+        game: What it was trained for. It plays under any options that do not shape a round.
         network: The network.
         stall_chance: The chance of a stall after each quiet move that its values allow for.
         config: The training config.
@@ -91,9 +91,9 @@ def load_checkpoint(path: PathLike, game: Game | None = None) -> Checkpoint:
     checkpoint = read_tensors(
         path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES, _assemble
     )
-    if game is not None and game.name != checkpoint.game.name:
+    if game is not None and round_rules(game) != round_rules(checkpoint.game):
         raise FileError(
-            f"The checkpoint {path} plays {checkpoint.game.name}, not {game.name}. "
+            f"The checkpoint {path} plays {describe(checkpoint.game)}, not {describe(game)}. "
             "Choose that game, or another checkpoint."
         )
     return checkpoint
@@ -178,7 +178,7 @@ def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Checkpoint:
     game = Game(metadata.get("game", ""), **json_field(metadata, "options", dict))
     shape = json_field(metadata, "network", dict)
     with torch.device("meta"):  # Takes no memory, whatever size the metadata claims.
-        network = Network(game.num_actions, *map(shape.get, ("width", "blocks", "pattern_width")))
+        network = Network(game, *map(shape.get, ("width", "blocks", "pattern_width")))
     expected = {name: tensor.shape for name, tensor in network.state_dict().items()}
     if {name: tensor.shape for name, tensor in tensors.items()} != expected:
         raise FileError("Its weights do not fit the network that its metadata describes.")

@@ -17,11 +17,11 @@ from mancala_env.agents.devices import one_thread_in_workers, pick_device
 from mancala_env.agents.search import network_input, search
 from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.checks import whole_number
+from mancala_env.engine.storage import ROUND, column
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.files import FileKind, PathLike, as_path, prepare_file
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, observe_packed
-from mancala_env.rules.state import PACKED_ROUND
+from mancala_env.rules.game import Game, describe, observe_packed, round_rules
 
 DEFAULT_SIMULATIONS = 64
 
@@ -59,10 +59,10 @@ class LearnedAgent(PackedAgent):
         self.network = checkpoint.network.to(pick_device(device))
 
     def features(self, states: ArrayLike) -> torch.Tensor:
-        """The input [B, I] of `network` for unfinished `states` [B, 18], on its device."""
+        """The input [B, I] of `network` for unfinished `states` [B, S], on its device."""
         packed = packing.pack(self.game.rules, states)
         with self._running():
-            return network_input(self.network, self.game.rules.game, packed)[0]
+            return network_input(self.network, self.game.rules, packed)[0]
 
     def policy(self, states: ArrayLike) -> Floats:
         """The policy head's probabilities [B, A], without search. Illegal actions get 0."""
@@ -76,7 +76,7 @@ class LearnedAgent(PackedAgent):
         """The search's value [B, A] of each move, from -1 to 1; minus infinity if illegal.
 
         While the last round is open, this is mostly the chance of winning less that of losing.
-        Otherwise it is the round's expected margin over 48.
+        Otherwise it is the round's expected margin over all counters.
         """
         return self._values(packing.pack(self.game.rules, states))
 
@@ -97,18 +97,16 @@ class LearnedAgent(PackedAgent):
     def _values(self, packed: Packed) -> Floats:
         rules, num_actions = self.game.rules, self.game.num_actions
         budget = whole_number("simulations", self.simulations, 0, MAX_SIMULATIONS)
-        settings = tree.Settings(
-            rules.game, budget, False, self.checkpoint.stall_chance, _EXPLORATION
-        )
-        last_round = packed[:, PACKED_ROUND] == rules.max_rounds
+        settings = tree.Settings(budget, False, self.checkpoint.stall_chance, _EXPLORATION)
+        last_round = column(packed, ROUND) == rules.rounds()
         weights = np.where(last_round, _OUTCOME_WEIGHT, 0).astype(np.float32)
         at_once = min(max(_MAX_NODES // tree.nodes_per_tree(budget, num_actions), 1), _MAX_TREES)
         values = np.empty((len(packed), num_actions), np.float32)
         for start in range(0, len(packed), at_once):
             rows = slice(start, start + at_once)
-            forest = tree.new_forest(len(packed[rows]), budget, num_actions)
+            forest = tree.new_forest(rules, len(packed[rows]), budget)
             with self._running():
-                search(self.network, forest, settings, packed[rows], weights[rows])
+                search(self.network, rules, forest, settings, packed[rows], weights[rows])
             values[rows] = tree.root_values(forest, settings)
         return values
 
@@ -116,11 +114,11 @@ class LearnedAgent(PackedAgent):
     def _running(self) -> Iterator[None]:
         """Check the network, which users may replace or train, and all that it says meanwhile."""
         network = self.network
-        fits = getattr(network, "num_actions", None) == self.game.num_actions
+        fits = getattr(network, "game", None) == round_rules(self.game)
         if not (fits and isinstance(network, torch.nn.Module)):
             raise InvalidArgumentError(
                 f"The network of {self.name}, of type {type(network).__name__}, is not one for "
-                f"{self.game.name}. To play another kind of module, wrap it with as_agent."
+                f"{describe(self.game)}. To play another kind of module, wrap it with as_agent."
             )
         with (
             one_thread_in_workers(),

@@ -16,7 +16,7 @@ from mancala_env.agents.base import Agent, PackedAgent
 from mancala_env.checks import brief, normal_name, optional_seed, probability, unknown_name
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.files import PathLike, as_path, shipped_folder
-from mancala_env.rules.game import Game, as_game
+from mancala_env.rules.game import Game, as_game, describe, round_rules, round_settings
 from mancala_env.settings import parse_setting
 
 AgentLike = Agent | PathLike
@@ -71,7 +71,15 @@ def make_agents(agents: AgentLike | Iterable[AgentLike], game: Game) -> list[Pac
 def checkpoint_path(name: str, game: Game) -> Path:
     """The path that `name` gives, or the shipped checkpoint of `game` if it is "pretrained"."""
     if normal_name(name).replace("_", "") == "pretrained":
-        return shipped_folder("checkpoints") / f"{game.name}.safetensors"
+        path = shipped_folder("checkpoints") / f"{game.name}.safetensors"
+        if round_settings(game) or not path.exists():
+            flags = "".join(f" --set options.{setting}" for setting in round_settings(game))
+            raise InvalidArgumentError(
+                f"There is no pretrained agent for {describe(game)}. Train one with: mancala train "
+                f"{game.name}{flags}, and then name its run folder. Or take another agent, such "
+                "as alphabeta."
+            )
+        return path
     return as_path(name)
 
 
@@ -122,8 +130,8 @@ def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAg
             "method. For a function of observation and mask, use as_agent(function, game)."
         )
     own_game = getattr(agent, "game", game)
-    if isinstance(own_game, Game) and own_game.name != game.name:
-        raise InvalidArgumentError(f"That agent plays {own_game.name}, not {game.name}.")
+    if isinstance(own_game, Game) and round_rules(own_game) != round_rules(game):
+        raise InvalidArgumentError(f"That agent plays {describe(own_game)}, not {describe(game)}.")
     _known("agent", options, ())
     if not isinstance(agent, PackedAgent):
         return WrappedAgent(game, agent, **options)

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats, Ints, Packed
-from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import COUNTERS, HOLES
-from mancala_env.rules.kernel import Rules, move
-from mancala_env.rules.random_play import draw, random_action
-from mancala_env.rules.state import State, holes_owned, is_legal, is_over, load, margin
+from mancala_env.engine.move import move
+from mancala_env.engine.random_play import draw, random_action
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import State, holes_owned, is_legal, is_over, margin
+from mancala_env.engine.storage import load
+from mancala_env.jit import compiled, heed_signals, inlined
 
 _EXPLORATION = np.sqrt(2)
 
@@ -26,16 +27,24 @@ _NODE = np.dtype(
 )
 
 
-@compiled
 def visit_counts(rules: Rules, packed: Packed, simulations: int, streams: Ints) -> Floats:
-    """How often each move [B, 12] was tried; minus infinity for illegal ones."""
-    counts = np.full((len(packed), HOLES), -np.inf, np.float32)
-    nodes = np.zeros(1 + (simulations + 1) * HOLES, _NODE)
+    """How often each move [B, A] was tried; minus infinity for illegal ones."""
+    nodes = np.zeros(1 + (simulations + 1) * rules.actions(), _NODE)
+    return _visit_counts(rules, packed, simulations, streams, nodes)
+
+
+@compiled
+def _visit_counts(
+    rules: Rules, packed: Packed, simulations: int, streams: Ints, nodes: NDArray[np.void]
+) -> Floats:
+    counts = np.full((len(packed), rules.actions()), -np.inf, np.float32)
     for row in range(len(packed)):
-        root = load(packed, row)
+        root = load(rules, packed, row)
         nodes[0]["visits"] = 0
         used = _expand(nodes, 0, 1, root, streams, row)
-        for _ in range(simulations):
+        for number in range(simulations):
+            if (row * simulations + number) % 8192 == 8191:
+                heed_signals()
             used = _simulate(rules, nodes, used, root, streams, row)
         for child in range(1, 1 + nodes[0]["children"]):
             counts[row, nodes[child]["action"]] = nodes[child]["visits"]
@@ -52,12 +61,12 @@ def _simulate(
         if not nodes[index]["children"]:
             used = _expand(nodes, index, used, state, streams, row)
         index = _most_promising(nodes, index)
-        state = move(rules.game, state, nodes[index]["action"])
+        state = move(rules, state, nodes[index]["action"])
     while not is_over(state):  # The stall rule bounds this loop.
-        state = move(rules.game, state, random_action(state, streams, row))
+        state = move(rules, state, random_action(state, streams, row))
     # Only the last round is won or lost. In the others, counters become holes.
     lead = margin(state, 0)
-    result = np.sign(lead) if state.round == rules.max_rounds else lead / COUNTERS
+    result = np.sign(lead) if state.round == rules.rounds() else lead / rules.counters()
     while index:
         nodes[index]["visits"] += 1
         nodes[index]["total"] += -result if nodes[index]["chooser"] else result

@@ -11,24 +11,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Floats, Ints, Packed
-from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import COUNTERS, total
-from mancala_env.rules.kernel import move
-from mancala_env.rules.state import (
-    PACKED_SIZE,
+from mancala_env.arrays import Floats, Ints, Packed, PackedWord
+from mancala_env.engine.board import total
+from mancala_env.engine.move import move
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import (
     State,
     captured,
     holes_owned,
     is_legal,
     is_over,
-    load,
     margin,
-    store,
     take_own_sides,
 )
+from mancala_env.engine.storage import FIELDS, load, store
+from mancala_env.jit import compiled, inlined
 
-HALF = COUNTERS // 2
 UNSCORED = -1
 
 POLICY_TEMPERATURE = 1.0
@@ -72,14 +70,12 @@ class Settings(NamedTuple):
     """How to search.
 
     Attributes:
-        game: The kernel's number for the game.
         budget: How many positions a tree may have scored, once its root's moves are.
         all_moves: Whether to score all of a position's moves together, as training targets need.
         stall_chance: The chance, as the network was taught it, that a quiet move ends the round.
         exploration: How much a little-visited move may be behind and still be searched.
     """
 
-    game: int
     budget: int
     all_moves: bool
     stall_chance: float
@@ -92,15 +88,15 @@ class Forest(NamedTuple):
     Attributes:
         trees: `TREE` records [B].
         nodes: `NODE` records [N]. A node's children are side by side, after it.
-        states: Each node's position [N, 8].
-        chances: For each scored position [S, 48], that its mover wins more than k counters.
+        packed: Each node's position [N, 8].
+        chances: For each scored position [S, counters], that its mover wins more than k counters.
         policy: For each scored position, the policy logits [S, A].
         scored_nodes: Which node each of those rows belongs to [S].
     """
 
     trees: NDArray[np.void]
     nodes: NDArray[np.void]
-    states: Packed
+    packed: Packed
     chances: Floats
     policy: Floats
     scored_nodes: Ints
@@ -111,14 +107,15 @@ def nodes_per_tree(budget: int, num_actions: int) -> int:
     return (budget + num_actions + 1) * num_actions
 
 
-def new_forest(size: int, budget: int, num_actions: int) -> Forest:
+def new_forest(rules: Rules, size: int, budget: int) -> Forest:
     """Uninitialised room for `size` trees."""
+    num_actions = rules.actions()
     nodes, scores = size * nodes_per_tree(budget, num_actions), size * (budget + num_actions)
     return Forest(
         np.empty(size, TREE),
         np.empty(nodes, NODE),
-        np.empty((nodes, PACKED_SIZE), np.int64),
-        np.empty((scores, COUNTERS), np.float32),
+        np.empty((nodes, FIELDS), PackedWord),
+        np.empty((scores, rules.counters()), np.float32),
         np.empty((scores, num_actions), np.float32),
         np.empty(scores, np.int64),
     )
@@ -130,14 +127,14 @@ def _sign(player: int) -> int:
 
 
 @inlined
-def _utility(outcome: float, final_margin: float, outcome_weight: float) -> float:
-    return outcome_weight * outcome + (1 - outcome_weight) * final_margin / COUNTERS
+def _utility(rules: Rules, outcome: float, final_margin: float, outcome_weight: float) -> float:
+    return outcome_weight * outcome + (1 - outcome_weight) * final_margin / rules.counters()
 
 
 @inlined
-def _certain_value(state: State, outcome_weight: float) -> float:
+def _certain_value(rules: Rules, state: State, outcome_weight: float) -> float:
     lead = margin(state, 0)
-    return _utility(np.sign(lead), lead, outcome_weight)
+    return _utility(rules, np.sign(lead), lead, outcome_weight)
 
 
 @inlined
@@ -151,43 +148,55 @@ def _chance_of(chances: Floats, row: int, on_board: int, counters: float) -> flo
 
 @inlined
 def _predicted_value(
-    chances: Floats, row: int, state: State, share: float, regret: float, outcome_weight: float
+    rules: Rules,
+    chances: Floats,
+    row: int,
+    state: State,
+    share: float,
+    regret: float,
+    outcome_weight: float,
 ) -> float:
     """The value of `state` if its mover ends with `regret` counters fewer than predicted."""
     on_board, taken = total(state.board), captured(state, state.player)
-    to_draw = HALF - taken + regret
+    to_draw = rules.counters() // 2 - taken + regret
     outcome = (
         _chance_of(chances, row, on_board, to_draw)
         + _chance_of(chances, row, on_board, to_draw + 1)
         - 1
     )
-    final_margin = 2 * (taken + max(share - regret, 0.0)) - COUNTERS
-    return _sign(state.player) * _utility(outcome, final_margin, outcome_weight)
+    final_margin = 2 * (taken + max(share - regret, 0.0)) - rules.counters()
+    return _sign(state.player) * _utility(rules, outcome, final_margin, outcome_weight)
 
 
 @inlined
 def _add_node(
-    forest: Forest, index: int, parent: int, action: int, state: State, weight: float
+    rules: Rules, forest: Forest, index: int, parent: int, action: int, state: State, weight: float
 ) -> None:
-    store(forest.states, index, state)
+    store(forest.packed, index, state)
     node = forest.nodes[index]
     node["parent"], node["action"], node["score"] = parent, action, UNSCORED
     node["first_child"] = node["children"] = node["visits"] = 0
     node["prior"], node["sign"] = 1, _sign(state.player)
-    node["value"] = node["own"] = _certain_value(state, weight)
-    node["stalled"] = _certain_value(take_own_sides(state), weight) if state.quiet else np.nan
-    decided = weight > 0 and max(state.captured0, state.captured1) > HALF
+    node["value"] = node["own"] = _certain_value(rules, state, weight)
+    node["stalled"] = (
+        _certain_value(rules, take_own_sides(state), weight) if state.quiet else np.nan
+    )
+    decided = weight > 0 and max(state.captured0, state.captured1) > rules.counters() // 2
     node["settled"] = is_over(state) or decided
 
 
 @inlined
-def _add_children(forest: Forest, game: int, tree_index: int, index: int) -> None:
-    tree, node, state = forest.trees[tree_index], forest.nodes[index], load(forest.states, index)
+def _add_children(rules: Rules, forest: Forest, tree_index: int, index: int) -> None:
+    tree, node, state = (
+        forest.trees[tree_index],
+        forest.nodes[index],
+        load(rules, forest.packed, index),
+    )
     node["first_child"] = tree["end"]
     for action in range(holes_owned(state, state.player)):
         if is_legal(state, action):
-            after = move(game, state, action)
-            _add_node(forest, tree["end"], index, action, after, tree["outcome_weight"])
+            after = move(rules, state, action)
+            _add_node(rules, forest, tree["end"], index, action, after, tree["outcome_weight"])
             tree["end"] += 1
             node["children"] += 1
 
@@ -250,17 +259,21 @@ def _descend(forest: Forest, settings: Settings, index: int) -> int:
 
 
 @inlined
-def _take_score(forest: Forest, settings: Settings, tree_index: int, index: int) -> None:
+def _take_score(
+    rules: Rules, forest: Forest, settings: Settings, tree_index: int, index: int
+) -> None:
     """Grow a node that has just been scored. The policy head prices its unscored children."""
-    node, state = forest.nodes[index], load(forest.states, index)
+    node, state = forest.nodes[index], load(rules, forest.packed, index)
     row, weight = node["score"], forest.trees[tree_index]["outcome_weight"]
     share, top, mass = 0.0, -np.inf, 0.0
     for counters in range(total(state.board)):
         share += forest.chances[row, counters]
-    node["value"] = node["own"] = _predicted_value(forest.chances, row, state, share, 0.0, weight)
+    node["value"] = node["own"] = _predicted_value(
+        rules, forest.chances, row, state, share, 0.0, weight
+    )
     if settings.budget == 0:
         return
-    _add_children(forest, settings.game, tree_index, index)
+    _add_children(rules, forest, tree_index, index)
     for child in children_of(forest, index):
         top = max(top, forest.policy[row, forest.nodes[child]["action"]])
     for child in children_of(forest, index):
@@ -269,8 +282,12 @@ def _take_score(forest: Forest, settings: Settings, tree_index: int, index: int)
         below["prior"] = np.exp(-gap)
         mass += below["prior"]
         if not below["settled"]:
-            regret = gap * POLICY_TEMPERATURE if gap < COUNTERS else COUNTERS  # Also if NaN.
-            below["value"] = _predicted_value(forest.chances, row, state, share, regret, weight)
+            regret = (
+                gap * POLICY_TEMPERATURE if gap < rules.counters() else rules.counters()
+            )  # Also if NaN.
+            below["value"] = _predicted_value(
+                rules, forest.chances, row, state, share, regret, weight
+            )
     for child in children_of(forest, index):
         forest.nodes[child]["prior"] /= mass
     _back_up(forest, settings, tree_index, index)
@@ -288,17 +305,19 @@ def _request(forest: Forest, tree_index: int, nodes: range, used: int) -> int:
 
 
 @compiled
-def plant(forest: Forest, settings: Settings, roots: Packed, outcome_weights: Floats) -> int:
+def plant(
+    rules: Rules, forest: Forest, settings: Settings, roots: Packed, outcome_weights: Floats
+) -> int:
     """Start a tree at each of `roots` [B, 8]. Returns how many positions now wait for a score."""
     room, used = len(forest.nodes) // len(forest.trees), 0
     for at in range(len(roots)):
-        tree, root, state = forest.trees[at], at * room, load(roots, at)
+        tree, root, state = forest.trees[at], at * room, load(rules, roots, at)
         # Once the outcome is decided, only the margin is left to play for.
-        decided = max(state.captured0, state.captured1) > HALF
+        decided = max(state.captured0, state.captured1) > rules.counters() // 2
         tree["outcome_weight"] = 0 if decided else outcome_weights[at]
         tree["root"], tree["end"], tree["scored"] = root, root + 1, 0
-        _add_node(forest, root, -1, -1, state, tree["outcome_weight"])
-        _add_children(forest, settings.game, at, root)
+        _add_node(rules, forest, root, -1, -1, state, tree["outcome_weight"])
+        _add_children(rules, forest, at, root)
         for child in children_of(forest, root):
             forest.nodes[child]["prior"] = 1 / forest.nodes[root]["children"]
         _back_up(forest, settings, at, root)
@@ -307,14 +326,14 @@ def plant(forest: Forest, settings: Settings, roots: Packed, outcome_weights: Fl
 
 
 @compiled
-def advance(forest: Forest, settings: Settings, start: int, end: int) -> int:
+def advance(rules: Rules, forest: Forest, settings: Settings, start: int, end: int) -> int:
     """Take in the scores in rows `start` to `end`, and ask for more. Returns where those end."""
     room, used = len(forest.nodes) // len(forest.trees), end
     for row in range(start, end):
         index = forest.scored_nodes[row]
         at = index // room
         tree = forest.trees[at]
-        _take_score(forest, settings, at, index)
+        _take_score(rules, forest, settings, at, index)
         # A tree's rows are side by side. Going on after its last one finds it still in the cache.
         if row + 1 < end and forest.scored_nodes[row + 1] // room == at:
             continue

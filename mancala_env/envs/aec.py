@@ -8,21 +8,23 @@ from pettingzoo import AECEnv
 
 from mancala_env.arrays import Floats, Mask, Packed
 from mancala_env.checks import optional_seed, unknown_name
-from mancala_env.envs.rewards import worth, worth_after_forfeit
+from mancala_env.engine.move import play
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import is_legal
+from mancala_env.engine.storage import PLAYER, load, store
+from mancala_env.envs.referee import judge
 from mancala_env.envs.terms import Terms
 from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled
 from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, Frame, View
-from mancala_env.rules import batched, kernel, packing
-from mancala_env.rules.board import ROW
-from mancala_env.rules.game import Game, first_position
-from mancala_env.rules.kernel import RULES_VERSION, Rules
-from mancala_env.rules.observation import encode
+from mancala_env.rules import packing
+from mancala_env.rules.game import Game, first_position, initial_packed
+from mancala_env.rules.observation import encode_row
 from mancala_env.rules.position import Position
-from mancala_env.rules.state import PACKED_PLAYER, is_legal, is_over, load, store
 
 AGENTS = ("player_0", "player_1")
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 
 Observation = dict[str, Any]
 
@@ -49,22 +51,25 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         **options: Any,
     ) -> None:
         self._terms = Terms(game, reward, illegal, options)
-        self.game = self._terms.game
         self._view = View(self.game, render_mode)
         self.render_mode = self._view.mode
-        name = f"{self.game.name}_v{RULES_VERSION}"
+        name = f"{self.game.name}_v{self.game.rules.version}"
         self.metadata = {**self.metadata, "name": name}  # type: ignore[misc]
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
         self.observation_spaces = {agent: self._new_observation_space() for agent in AGENTS}
         self.action_spaces = {agent: spaces.Discrete(self.game.num_actions) for agent in AGENTS}
-        self._rules = tuple(self.game.rules)  # Numba takes a plain tuple a microsecond sooner.
         self._packed: Packed | None = None
+
+    @property
+    def game(self) -> Game:
+        """The rules."""
+        return self._terms.game
 
     @property
     def position(self) -> Position:
         """The current position."""
-        return first_position(self._started())
+        return first_position(self.game, self._started())
 
     def observation_space(self, agent: str) -> spaces.Space[Observation]:
         """A dict of "observation", float32 [F], and "action_mask", int8 [A]."""
@@ -78,10 +83,10 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         """Start a game, from `options["position"]` if given. The games need no seed."""
         optional_seed(seed)
         start = self._terms.start(options)
-        self._packed = batched.round_start(self.game.rules, ROW, 1) if start is None else start
+        self._packed = initial_packed(self.game) if start is None else start
         self._paid, self._over = 0.0, False
         self.agents = list(AGENTS)
-        self.agent_selection = AGENTS[self._packed[0, PACKED_PLAYER]]
+        self.agent_selection = AGENTS[self._packed[0, PLAYER]]
         self.rewards = dict.fromkeys(AGENTS, 0.0)
         self._cumulative_rewards = dict.fromkeys(AGENTS, 0.0)
         self.terminations = dict.fromkeys(AGENTS, False)
@@ -92,9 +97,10 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         """New arrays, from the seat of `agent`. Only the agent to move has ones in its mask."""
-        observation = np.empty(self.game.observation_size, np.float32)
-        mask = np.empty(self.game.num_actions, np.int8)
-        _observe(self._rules, self._started(), _seat(agent), observation, mask)
+        game = self._terms.game
+        observation = np.empty(game.observation_size, _FLOAT)
+        mask = np.empty(game.num_actions, _BYTE)
+        _observe(game.rules, self._started(), _seat(agent), observation, mask)
         if self._over:
             mask[:] = 0
         return {"observation": observation, "action_mask": mask}
@@ -103,7 +109,9 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         """The selected agent's observation, reward since its last move, ends and info."""
         if not self.agents:
             raise self._reset_needed()
-        return super().last(observe)
+        agent = self.agent_selection
+        seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
+        return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """Yield the selected agent until both have left the game."""
@@ -114,17 +122,19 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         """Play the selected agent's move. Once the game is over, each agent steps with None."""
         if not self.agents:
             raise self._reset_needed()
-        if self._over:
+        mover = self.agent_selection
+        if self.terminations[mover] or self.truncations[mover]:  # A wrapper may have set either.
             if action is not None:
                 raise IllegalActionError("The game is over: step with None, or call reset().")
             self._was_dead_step(None)
             return
-        action = packing.as_action(action, self.game.num_actions)
-        packed, mover = self._started(), self.agent_selection
-        player, total, over, legal = _step(self._rules, self._terms.dense, packed, action)
-        if not legal:
+        game, packed = self._terms.game, self._started()
+        if type(action) is not int or not 0 <= action < game.num_actions:
+            action = packing.as_action(action, game.num_actions)
+        player, total, over, illegal = _step(game.rules, self._terms.dense, packed, action)
+        if illegal:
             if self._terms.raises:
-                packing.check_legal(packed, np.array([action]))
+                packing.check_legal(game.rules, packed, np.array([action]))
             self._terms.warn_of_forfeit()
             self.infos = {agent: {"illegal": agent == mover} for agent in AGENTS}
 
@@ -192,22 +202,16 @@ def _seat(agent: str) -> int:
 
 
 @compiled
-def _step(
-    fields: tuple[int, ...], dense: bool, packed: Packed, action: int
-) -> tuple[int, float, bool, bool]:
-    """Play in place. Returns who is next, the game's worth, if it is over and if that was legal."""
-    rules, state = Rules(*fields), load(packed, 0)
-    if not is_legal(state, action):
-        return 1 - state.player, worth_after_forfeit(state.player), True, False
-    after = kernel.play(rules, state, action)
+def _step(rules: Rules, dense: bool, packed: Packed, action: int) -> tuple[int, float, bool, bool]:
+    """Play in place. Returns who is next, the game's worth, if it is over and if by a forfeit."""
+    state = load(rules, packed, 0)
+    illegal = not is_legal(state, action)
+    after = state if illegal else play(rules, state, action)
     store(packed, 0, after)
-    player = 1 - state.player if is_over(after) else after.player
-    return player, worth(rules, dense, after), is_over(after), True
+    over, worth = judge(rules, dense, after, illegal)
+    return 1 - state.player if over else after.player, worth, over, illegal
 
 
 @compiled
-def _observe(
-    fields: tuple[int, ...], packed: Packed, seat: int, observation: Floats, mask: Mask
-) -> None:
-    seats = np.full(1, seat)
-    encode(Rules(*fields), packed, seats, observation.reshape(1, -1), mask.reshape(1, -1))
+def _observe(rules: Rules, packed: Packed, seat: int, observation: Floats, mask: Mask) -> None:
+    encode_row(rules, load(rules, packed, 0), seat, observation, mask, 0)

@@ -9,28 +9,40 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed, States
-from mancala_env.checks import MAX_BATCH, optional_seed, whole_number
-from mancala_env.envs.rewards import worth, worth_after_forfeit
-from mancala_env.envs.terms import Terms
-from mancala_env.errors import InvalidArgumentError, ResetNeededError
-from mancala_env.jit import compiled, inlined
-from mancala_env.rules import batched, lockstep, packing
-from mancala_env.rules.columns import (
-    BLOCK,
-    Blocks,
+from mancala_env.arrays import (
+    Bools,
     Columns,
-    copy_games,
+    Doubles,
+    Floats,
+    Ints,
+    Mask,
+    Packed,
+    PackedWord,
+    PositionRows,
+)
+from mancala_env.checks import MAX_BATCH, optional_seed, whole_number
+from mancala_env.engine import batched, lockstep
+from mancala_env.engine.random_play import MAX_OPENING_MOVES, new_streams, random_opening
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.storage import (
+    BLOCK,
+    FIELDS,
+    PLAYER,
+    column,
     from_blocks,
     get,
     put,
+    store,
     to_blocks,
 )
+from mancala_env.envs.referee import judge
+from mancala_env.envs.terms import Terms
+from mancala_env.errors import InvalidArgumentError, ResetNeededError
+from mancala_env.jit import compiled
+from mancala_env.memory import explained_memory, require_memory
+from mancala_env.rules import packing
 from mancala_env.rules.game import Game, observe_packed
-from mancala_env.rules.kernel import Rules
-from mancala_env.rules.observation import encode_columns
-from mancala_env.rules.random_play import MAX_OPENING_MOVES, new_streams, random_opening
-from mancala_env.rules.state import PACKED_PLAYER, PACKED_SIZE, is_legal, is_over, store
+from mancala_env.rules.observation import encode_row
 
 MAX_THREADS = 256
 
@@ -40,7 +52,7 @@ _ROWS_PER_THREAD = 4096
 _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 _INT, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
 
-_Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Blocks, Packed]
+_Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Columns, Packed]
 
 
 @dataclass(slots=True, eq=False)
@@ -65,14 +77,16 @@ class BatchStep:
     terminated: Bools
     discount: Floats
     illegal: Bools
-    _games: Blocks = field(repr=False)
+    _games: Columns = field(repr=False)
     _ended: Packed = field(repr=False)
+    _game: Game = field(repr=False)
 
     @property
-    def final_states(self) -> States:
-        """int32 [B, 18]: how each terminated game ended. Other rows hold their current position."""
+    def final_states(self) -> PositionRows:
+        """int32 [B, S]: how each terminated game ended. Other rows hold their current position."""
         current = from_blocks(self._games, len(self._ended))
-        return packing.unpack(np.where(self.terminated[:, None], self._ended, current))
+        current[self.terminated] = self._ended[self.terminated]
+        return packing.unpack(self._game.rules, current)
 
 
 class BatchEnv:
@@ -81,25 +95,35 @@ class BatchEnv:
     def __init__(
         self, terms: Terms, size: int, seed: int | None, opening_moves: int, threads: int
     ) -> None:
-        self.game = terms.game
-        self.size = whole_number("The batch size", size, 1, MAX_BATCH)
+        self._size = whole_number("The batch size", size, 1, MAX_BATCH)
+        self._needs = (self._size * terms.bytes_per_game, f"stepping {self._size:,} games")
+        require_memory(*self._needs)
         self._terms = terms
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
         threads = whole_number("threads", threads, 1, MAX_THREADS)
         parts = max(1, min(threads, self.size // _ROWS_PER_THREAD))
         blocks = -(-self.size // BLOCK)
         self._parts = [(blocks * i // parts, blocks * (i + 1) // parts) for i in range(parts)]
-        self._settings = (*self.game.rules, int(terms.dense), self._opening_moves)
         self._streams = new_streams(np.random.default_rng(optional_seed(seed)), self.size)
-        self._games: Blocks | None = None
+        self._games: Columns | None = None
 
     @property
-    def states(self) -> States:
-        """A copy of the current positions [B, 18]."""
-        return packing.unpack(from_blocks(self._started(), self.size))
+    def game(self) -> Game:
+        """The rules."""
+        return self._terms.game
+
+    @property
+    def size(self) -> int:
+        """B, the number of games."""
+        return self._size
+
+    @property
+    def states(self) -> PositionRows:
+        """A copy of the current positions [B, S]."""
+        return packing.unpack(self.game.rules, from_blocks(self._started(), self.size))
 
     def reset(self, states: ArrayLike | None = None, *, seed: int | None = None) -> BatchStep:
-        """Start every game, from `states` [B, 18] if given. `seed` draws the openings afresh."""
+        """Start every game, from `states` [B, S] if given. `seed` draws the openings afresh."""
         games = None if states is None else packing.pack(self.game.rules, states)
         if games is not None and len(games) != self.size:
             raise InvalidArgumentError(
@@ -112,46 +136,52 @@ class BatchEnv:
         self._games, self._paid = to_blocks(games), np.zeros(self.size)
         return BatchStep(
             *observe_packed(self.game, games),
-            player=games[:, PACKED_PLAYER].copy(),
+            player=column(games, PLAYER),
             rewards=np.zeros((self.size, 2), np.float32),
             terminated=np.zeros(self.size, np.bool_),
             discount=np.ones(self.size, np.float32),
             illegal=np.zeros(self.size, np.bool_),
             _games=self._games,
             _ended=games,
+            _game=self.game,
         )
 
     def step(self, actions: ArrayLike) -> BatchStep:
         """Play `actions` [B], one for each game's mover. After an error no row has changed."""
-        games, size, game = self._started(), self.size, self.game
+        games, size, game = self._started(), self._size, self._terms.game
         checked = packing.as_actions(actions, size, game.num_actions)
         if self._terms.raises:
-            packing.check_legal(from_blocks(games, size), checked)
-        out: _Outputs = (
-            np.empty((size, game.observation_size), _FLOAT),
-            np.empty((size, game.num_actions), _BYTE),
-            np.empty(size, _INT),
-            np.empty((size, 2), _FLOAT),
-            np.empty(size, _BOOL),
-            np.empty(size, _FLOAT),
-            np.empty(size, _BOOL),
-            np.empty(games.shape, _INT),
-            np.empty((size, PACKED_SIZE), _INT),
-        )
-        arguments = (self._settings, games, checked, self._paid, self._streams, out)
+            packing.check_legal(game.rules, from_blocks(games, size), checked)
+        try:
+            out: _Outputs = (
+                np.empty((size, game.observation_size), _FLOAT),
+                np.empty((size, game.num_actions), _BYTE),
+                np.empty(size, _INT),
+                np.empty((size, 2), _FLOAT),
+                np.empty(size, _BOOL),
+                np.empty(size, _FLOAT),
+                np.empty(size, _BOOL),
+                np.empty(games.shape, games.dtype),
+                np.empty((size, FIELDS), PackedWord),
+            )
+        except MemoryError:
+            with explained_memory(*self._needs):  # Too slow to enter on every step.
+                raise
+        settings = (game.rules, self._terms.dense, self._opening_moves)
+        arguments = (*settings, games, checked, self._paid, self._streams, out)
         if len(self._parts) == 1:
             forfeits = _step(*arguments, 0, len(games))
         else:
             pool = _thread_pool(os.getpid())
             helpers = [pool.submit(_step, *arguments, *part) for part in self._parts[1:]]
             forfeits = _step(*arguments, *self._parts[0]) + sum(h.result() for h in helpers)
-        step = BatchStep(*out)
+        step = BatchStep(*out, game)
         self._games = step._games
         if forfeits:
             self._terms.warn_of_forfeit()
         return step
 
-    def _started(self) -> Blocks:
+    def _started(self) -> Columns:
         if self._games is None:
             raise ResetNeededError("No game has started. Call reset() first.")
         return self._games
@@ -191,8 +221,10 @@ def _thread_pool(process: int) -> ThreadPoolExecutor:
 
 @compiled
 def _step(
-    settings: tuple[int, ...],
-    games: Blocks,
+    rules: Rules,
+    dense: bool,
+    opening_moves: int,
+    games: Columns,
     actions: Ints,
     paid: Doubles,
     streams: Ints,
@@ -202,65 +234,25 @@ def _step(
 ) -> int:
     """Step blocks `start` to `end` into `out`, ordered as `BatchStep`. Returns the forfeits."""
     observation, mask, player, rewards, terminated, discount, illegal, next_games, ended = out
-    game, max_rounds, last_opening, dense, opening_moves = settings
-    rules, forfeits = Rules(game, max_rounds, last_opening), 0
+    forfeits = 0
     for number in range(start, end):
         first = number * BLOCK
-        block = slice(first, min(first + BLOCK, len(actions)))
-        after, movers, offences = next_games[number], player[block], illegal[block]
-        copy_games(games[number], after, len(movers))
-        forfeits += _note_movers(after, actions[block], movers, offences)
-        lockstep.play(rules, after, actions[block])
-        _pay(rules, dense > 0, after, movers, offences, paid[block], rewards[block])
-        _pass_turns(after, offences, movers, terminated[block], discount[block])
-        for row in range(block.start, block.stop):
-            if terminated[np.uint64(row)]:
-                store(ended, row, get(after, row - first))
-                state = random_opening(rules, opening_moves, streams, row)
-                put(after, row - first, state)
-                paid[row], discount[row], player[row] = 0, 0, state.player
-        encode_columns(rules, after, movers, observation[block], mask[block])
+        last, before, after = min(first + BLOCK, len(actions)), games[number], next_games[number]
+        lockstep.play(rules, before, actions[first:last], after, illegal[first:last])
+        for at in range(last - first):
+            row, state = np.uint64(first + at), get(rules, after, at)
+            over, worth = judge(rules, dense, state, illegal[row])
+            rewards[row, 0], rewards[row, 1] = worth - paid[row], paid[row] - worth
+            discount[row] = 1 - 2 * (state.player ^ get(rules, before, at).player)
+            terminated[row], paid[row] = over, worth
+            if over:
+                store(ended, first + at, state)
+                state = random_opening(rules, opening_moves, streams, first + at)
+                put(after, at, state)
+                paid[row] = discount[row] = 0
+                forfeits += illegal[row]
+            player[row] = state.player
+        for at in range(last - first):
+            state = get(rules, after, at)
+            encode_row(rules, state, state.player, observation, mask, first + at)
     return forfeits
-
-
-@inlined
-def _note_movers(games: Columns, actions: Ints, movers: Ints, illegal: Bools) -> int:
-    """Fill `movers` and `illegal`, and count the illegal actions."""
-    forfeits = 0
-    for row in range(len(actions)):
-        state = get(games, row)
-        offends = not is_legal(state, actions[row])
-        movers[row], illegal[row] = state.player, offends
-        forfeits += offends
-    return forfeits
-
-
-@inlined
-def _pay(
-    rules: Rules,
-    dense: bool,
-    after: Columns,
-    movers: Ints,
-    illegal: Bools,
-    paid: Doubles,
-    rewards: Floats,
-) -> None:
-    for row in range(len(illegal)):
-        state = get(after, row)
-        rewards[row, 0] = rewards[row, 1] = 0
-        if dense or illegal[row] or is_over(state):
-            total = worth_after_forfeit(movers[row]) if illegal[row] else worth(rules, dense, state)
-            rewards[row, 0], rewards[row, 1] = total - paid[row], paid[row] - total
-            paid[row] = total
-
-
-@inlined
-def _pass_turns(
-    after: Columns, illegal: Bools, player: Ints, terminated: Bools, discount: Floats
-) -> None:
-    """`player` comes holding who moved, and is left holding who is next."""
-    for row in range(len(illegal)):
-        state = get(after, row)
-        terminated[row] = is_over(state) | illegal[row]
-        discount[row] = 1 - 2 * (state.player ^ player[row])
-        player[row] = state.player

@@ -44,7 +44,7 @@ class MancalaGymEnv(SeatEnv, gymnasium.Env[Floats, Any]):
     def position(self) -> Position:
         """The current position."""
         self._games.require_started()
-        return first_position(self._games.table.games)
+        return first_position(self.game, self._games.table.games)
 
     def action_masks(self) -> Bools:
         """Which actions [A] are legal now."""

@@ -12,20 +12,24 @@ import numpy as np
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.baselines import RandomAgent
 from mancala_env.agents.registry import AgentLike, make_agents
-from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed
+from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed, PackedWord
 from mancala_env.checks import MAX_BATCH, is_integer, one_of, whole_number
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import MAX_OPENING_MOVES, streams_from
+from mancala_env.engine.storage import FIELDS, PLAYER
 from mancala_env.envs import seat_kernel
 from mancala_env.envs.seat_kernel import EITHER_SEAT, Table
 from mancala_env.envs.terms import Terms
 from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
-from mancala_env.rules import batched, packing
-from mancala_env.rules.random_play import MAX_OPENING_MOVES, streams_from
-from mancala_env.rules.state import PACKED_PLAYER, PACKED_SIZE
+from mancala_env.memory import require_memory
+from mancala_env.rules import packing
+from mancala_env.rules.game import Game
 
 Opponents = AgentLike | Iterable[AgentLike]
 
 _SEATS = {"first": 0, "second": 1, "random": EITHER_SEAT}
 _MAX_DEALS = 200
+_NO_ACTIONS = np.zeros(0, np.int64)
 
 
 class OneSeat:
@@ -44,8 +48,8 @@ class OneSeat:
         **options: Any,
     ) -> None:
         self.terms = Terms(game, reward, illegal, options)
-        self.game = self.terms.game
-        self.size = whole_number("num_envs", size, 1, MAX_BATCH)
+        size = whole_number("num_envs", size, 1, MAX_BATCH)
+        require_memory(size * self.terms.bytes_per_game, f"stepping {size:,} games")
         if is_integer(seat):
             self._seat = whole_number("seat", seat, 0, 1)
         else:
@@ -53,19 +57,30 @@ class OneSeat:
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
         self.rows = np.arange(size)
         self.table = Table(
-            games=np.zeros((size, PACKED_SIZE), np.int64),
+            games=np.zeros((size, FIELDS), PackedWord),
             seat=np.zeros(size, np.int64),
             opponent=np.zeros(size, np.int64),
-            offender=np.zeros(size, np.int64),
+            forfeit=np.zeros(size, np.bool_),
             over=np.ones(size, np.bool_),
+            worth=np.zeros(size),
             paid=np.zeros(size),
             streams=np.zeros(size, np.int64),
         )
-        self._shared = (tuple(self.game.rules), tuple(self.table))
-        self._found = np.empty((2, size), np.int64)  # Reused, so that steps need not allocate it.
+        self._arrays = tuple(self.table)
+        self._waiting = np.empty((2, size), np.int64)  # Reused, so that steps need not allocate it.
         self.started = False
         self._agents: list[PackedAgent] = []
         self.set_opponent(opponent)
+
+    @property
+    def game(self) -> Game:
+        """The rules."""
+        return self.terms.game
+
+    @property
+    def size(self) -> int:
+        """B, the number of games."""
+        return len(self.rows)
 
     def set_opponent(self, opponent: Opponents) -> None:
         """Choose who plays the games that start from now on. Those under way keep theirs."""
@@ -88,15 +103,15 @@ class OneSeat:
 
     def restart(self, rows: Ints, start: Packed | None = None) -> None:
         """Deal new games in `rows`, from `start` [1, 8] if given, up to the caller's first move."""
-        table = self.table
+        table, rules = self.table, self.game.rules
+        seat, moves = self._seat, self._opening_moves
+        if start is not None and seat == EITHER_SEAT:
+            seat = int(start[0, PLAYER])
         for _ in range(_MAX_DEALS):
-            seat = self._seat
-            if start is not None and seat == EITHER_SEAT:
-                seat = int(start[0, PACKED_PLAYER])
-            seat_kernel.deal(self._shared, rows, seat, self._pool, self._opening_moves)
+            seat_kernel.deal(rules, self._arrays, rows, seat, self._pool, moves)
             if start is not None:
                 table.games[rows] = start
-            self._reply(rows)
+            self._play(rows, _NO_ACTIONS)
             rows = rows[table.over[rows]]
             if not len(rows):
                 self.started = True
@@ -112,14 +127,14 @@ class OneSeat:
         Returns the rewards [B], which rows [B] the caller has just forfeited, and which [B] were
         over already.
         """
-        table = self.table
-        was_over = table.over.copy()
+        was_over, size = self.table.over.copy(), self.size
+        if len(actions) != size:
+            raise InvalidArgumentError(f"There are {size} games, but {len(actions)} actions.")
         if self.terms.raises:
-            packing.check_legal(table.games, actions, exempt=was_over)
-        seat_kernel.play(self._shared, self.rows, actions)
-        self._reply(self.rows)
-        rewards, forfeited = np.zeros(self.size), np.zeros(self.size, np.bool_)
-        if seat_kernel.pay(self._shared, self.terms.dense, was_over, rewards, forfeited):
+            packing.check_legal(self.game.rules, self.table.games, actions, exempt=was_over)
+        self._play(self.rows, actions)
+        rewards, forfeited = np.empty(size), np.empty(size, np.bool_)
+        if seat_kernel.collect(self._arrays, was_over, rewards, forfeited):
             self.terms.warn_of_forfeit()
         return rewards, forfeited, was_over
 
@@ -128,7 +143,7 @@ class OneSeat:
         self.require_started()
         observation = np.empty((self.size, self.game.observation_size), np.float32)
         mask = np.empty((self.size, self.game.num_actions), np.int8)
-        seat_kernel.observe(self._shared, observation, mask)
+        seat_kernel.observe(self.game.rules, self._arrays, observation, mask)
         return observation, mask
 
     def require_started(self) -> None:
@@ -136,24 +151,21 @@ class OneSeat:
         if not self.started:
             raise ResetNeededError("No game is under way. Call reset() first.")
 
-    def _reply(self, rows: Ints) -> None:
-        """Let each opponent move, for all its rows at once, until the caller is to move."""
-        table = self.table
-        while due := seat_kernel.awaiting_opponent(
-            self._shared, rows, self._at_random, self._found
-        ):
-            rows, streams = self._found[:, :due].copy()
-            opponents = table.opponent[rows]
+    def _play(self, rows: Ints, actions: Ints) -> None:
+        """Play `actions`, then let each opponent move in all its rows until the caller is to."""
+        table, game = self.table, (self.game.rules, self._arrays, self.terms.dense)
+        while due := seat_kernel.play(*game, rows, actions, self._at_random, self._waiting):
+            rows, streams = self._waiting[:, :due].copy()
+            opponents, actions = table.opponent[rows], np.empty(due, np.int64)
             for index in np.flatnonzero(np.bincount(opponents)):
-                theirs = opponents == index
-                actions = self._ask(self._agents[index], table.games[rows[theirs]], streams[theirs])
-                seat_kernel.play(self._shared, rows[theirs], actions)
+                agent, theirs = self._agents[index], opponents == index
+                actions[theirs] = self._ask(agent, table.games[rows[theirs]], streams[theirs])
 
     def _ask(self, opponent: PackedAgent, packed: Packed, streams: Ints) -> Ints:
         """An opponent's moves. If it fails, games are stuck on its turn, so a reset is needed."""
         was_started, self.started = self.started, False
         actions = opponent.choose_packed(packed, streams)
-        if not batched.playable(packed, actions).all():
+        if not batched.playable(self.game.rules, packed, actions).all():
             if self.terms.raises:
                 raise IllegalActionError(f"The opponent {opponent.name} made an illegal move.")
             self.terms.warn_of_forfeit(f"The opponent {opponent.name}")

@@ -3,8 +3,7 @@
 import gymnasium
 import pettingzoo
 
-from mancala_env.rules.game import GAMES
-from mancala_env.rules.kernel import RULES_VERSION
+from mancala_env.games import GAMES
 
 
 def register() -> None:
@@ -12,12 +11,12 @@ def register() -> None:
     for name, kind in GAMES.items():
         pettingzoo.register(
             "aec",
-            f"mancala/{name}-v{RULES_VERSION}",
+            f"mancala/{name}-v{kind.version}",
             entry_point="mancala_env.envs.aec:MancalaEnv",
             kwargs={"game": name},
         )
         gymnasium.register(
-            f"mancala/{kind.title.replace(' ', '')}-v{RULES_VERSION}",
+            f"mancala/{kind.title.replace(' ', '')}-v{kind.version}",
             entry_point="mancala_env.envs.gym_env:MancalaGymEnv",
             vector_entry_point="mancala_env.envs.vector_env:MancalaVectorEnv",
             kwargs={"game": name},

@@ -32,8 +32,12 @@ class SeatEnv:
             )
         self._opponent = _reusable(opponent)
         self._games = OneSeat(game, size, opponent=self._opponent, **settings)
-        self.game = self._games.game
         self._generator: np.random.Generator | None = None
+
+    @property
+    def game(self) -> Game:
+        """The rules."""
+        return self._games.game
 
     @property
     def opponent(self) -> Opponents:

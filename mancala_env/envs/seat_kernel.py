@@ -5,109 +5,105 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed
-from mancala_env.envs.rewards import worth, worth_after_forfeit
+from mancala_env.engine import lockstep
+from mancala_env.engine.random_play import draw, draw_bits, random_action, random_opening
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.storage import BLOCK, FIELDS, PLAYER, gather, get, load, new_columns, store
+from mancala_env.envs.referee import judge
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules import batched
-from mancala_env.rules.kernel import Rules
-from mancala_env.rules.observation import encode
-from mancala_env.rules.random_play import draw, draw_bits, random_opening
-from mancala_env.rules.state import PACKED_PLAYER, is_over, is_playable, load, store
+from mancala_env.rules.observation import encode_row
 
-NOBODY = -1
 EITHER_SEAT = -1
 
 
 class Table(NamedTuple):
-    """The games, each array with a row for each.
+    """The games, each array with a row for each. It is passed as a plain tuple, which is quicker.
 
     Attributes:
         games: Positions [B, 8].
         seat: The caller's seat.
         opponent: Which of the opponents plays the other one.
-        offender: The seat that forfeited, or `NOBODY`.
+        forfeit: Whether the player to move has lost by an illegal move.
         over: Whether the game has ended.
-        paid: What player 0 has been paid so far.
+        worth: What player 0 should have been paid by now.
+        paid: What they have been.
         streams: Random numbers for seats, openings and the opponent.
     """
 
     games: Packed
     seat: Ints
     opponent: Ints
-    offender: Ints
+    forfeit: Bools
     over: Bools
+    worth: Doubles
     paid: Doubles
     streams: Ints
 
 
-Shared = tuple[tuple[int, ...], tuple[Any, ...]]
-"""The fields of `Rules` and of `Table`. Numba takes plain tuples microseconds sooner."""
+Arrays = tuple[Any, ...]
 
 
 @compiled
-def _named(shared: Shared) -> tuple[Rules, Table]:
-    return Rules(*shared[0]), Table(*shared[1])
-
-
-@compiled
-def deal(shared: Shared, rows: Ints, seat: int, pool: Ints, opening_moves: int) -> None:
-    """Start new games in `rows`, each against one of the opponents in `pool`."""
-    rules, table = _named(shared)
+def deal(rules: Rules, arrays: Arrays, rows: Ints, seat: int, pool: Ints, moves: int) -> None:
+    """Start games in `rows` with `moves` random moves, each against an opponent in `pool`."""
+    table = Table(*arrays)
     for row in rows:
         table.seat[row] = draw(table.streams, row, 2) if seat == EITHER_SEAT else seat
         table.opponent[row] = pool[draw(table.streams, row, len(pool))]
-        store(table.games, row, random_opening(rules, opening_moves, table.streams, row))
-        table.offender[row], table.over[row], table.paid[row] = NOBODY, False, 0
+        store(table.games, row, random_opening(rules, moves, table.streams, row))
+        table.forfeit[row] = table.over[row] = False
+        table.worth[row] = table.paid[row] = 0
 
 
 @compiled
-def play(shared: Shared, rows: Ints, actions: Ints) -> None:
-    """Make a move in each of `rows` that is not over. An illegal one forfeits."""
-    rules, table = _named(shared)
-    playing, moves, used = np.empty_like(rows), np.empty_like(rows), 0
-    for at in range(len(rows)):
-        row, action = np.uint64(rows[at]), actions[at]
-        if not table.over[row]:
-            state = load(table.games, rows[at])
-            if is_playable(state, action):
-                playing[np.uint64(used)], moves[np.uint64(used)] = row, action
-                used += 1
-            else:
-                table.offender[row], table.over[row] = state.player, True
-    batched.play_rows(rules, table.games, playing[:used], moves[:used])
-    _mark_ends(table, playing, used)
+def play(
+    rules: Rules,
+    arrays: Arrays,
+    dense: bool,
+    rows: Ints,
+    actions: Ints,
+    at_random: Bools,
+    waiting: Ints,
+) -> int:
+    """Play `actions`, if there are any, in `rows`, and then the opponents that are `at_random`.
 
-
-@compiled
-def awaiting_opponent(shared: Shared, rows: Ints, plays_at_random: Bools, found: Ints) -> int:
-    """Count those of `rows` in which the opponent must move.
-
-    The start of `found` [2, B] gets them, and a random stream for each such move. Opponents that
-    play at random are not waited for: their moves are made here.
+    Returns in how many of `rows` another opponent must move. The start of `waiting` [2, B] gets
+    them, and a random stream for each such move. Rows that are over are left alone.
     """
-    rules, table = _named(shared)
-    due, dice, used = rows.copy(), np.empty_like(rows), 0
-    count = _keep_due(table, due, len(due))
+    table, count, waited_for = Table(*arrays), 0, 0
+    due, moves = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
+    games, after, illegal = new_columns(FIELDS), new_columns(FIELDS), np.empty(BLOCK, np.bool_)
+    for at in range(len(rows)):
+        due[np.uint64(count)], moves[np.uint64(count)] = (
+            rows[at],
+            actions[at] if len(actions) else 0,
+        )
+        count += not table.over[np.uint64(rows[at])]
+    moving, dice = count if len(actions) else 0, False
     while count:
-        moving = 0
+        for start in range(0, moving, BLOCK):
+            end = min(start + BLOCK, moving)
+            block, chosen = due[start:end], moves[start:end]
+            gather(rules, table.games, block, games)
+            for at in range(len(block) if dice else 0):
+                chosen[at] = random_action(get(rules, games, at), chosen, at)
+            lockstep.play(rules, games, chosen, after, illegal)
+            for at in range(len(block)):
+                row, state = np.uint64(block[at]), get(rules, after, at)
+                store(table.games, block[at], state)
+                table.over[row], table.worth[row] = judge(rules, dense, state, illegal[at])
+                table.forfeit[row] = illegal[at]
+        count, moving, dice = _keep_due(table, due, count), 0, True
         for at in range(count):
-            row = np.uint64(due[at])
             stream = draw_bits(table.streams, due[at])
-            if plays_at_random[np.uint64(table.opponent[row])]:
-                due[np.uint64(moving)], dice[np.uint64(moving)] = row, stream
+            if at_random[np.uint64(table.opponent[np.uint64(due[at])])]:
+                due[np.uint64(moving)], moves[np.uint64(moving)] = due[at], stream
                 moving += 1
             else:
-                found[0, used], found[1, used] = row, stream
-                used += 1
-        batched.play_rows_at_random(rules, table.games, due[:moving], dice)
-        _mark_ends(table, due, moving)
-        count = _keep_due(table, due, moving)
-    return used
-
-
-@inlined
-def _mark_ends(table: Table, rows: Ints, count: int) -> None:
-    for at in range(count):
-        table.over[np.uint64(rows[at])] = is_over(load(table.games, rows[at]))
+                waiting[0, waited_for], waiting[1, waited_for] = due[at], stream
+                waited_for += 1
+        count = moving
+    return waited_for
 
 
 @inlined
@@ -116,37 +112,29 @@ def _keep_due(table: Table, rows: Ints, count: int) -> int:
     due = 0
     for at in range(count):
         rows[np.uint64(due)] = row = np.uint64(rows[at])
-        due += (not table.over[row]) & (table.games[row, PACKED_PLAYER] != table.seat[row])
+        due += (not table.over[row]) & (table.games[row, PLAYER] != table.seat[row])
     return due
 
 
 @compiled
-def pay(shared: Shared, dense: bool, was_over: Bools, rewards: Doubles, forfeited: Bools) -> int:
-    """Note what the caller has just earned [B] and forfeited [B], and count the forfeits.
-
-    Both arrays come full of zeros.
-    """
-    rules, table = _named(shared)
-    forfeits = 0
+def collect(arrays: Arrays, was_over: Bools, rewards: Doubles, forfeited: Bools) -> int:
+    """Note what the caller has just earned [B] and forfeited [B], and count the forfeits."""
+    table, forfeits = Table(*arrays), 0
     for row in range(len(rewards)):
-        if not (dense or table.over[row]):
-            continue
-        forfeited[row] = table.offender[row] == table.seat[row] and not was_over[row]
+        worth, paid, seat = table.worth[row], table.paid[row], table.seat[row]
+        rewards[row], table.paid[row] = paid - worth if seat else worth - paid, worth
+        forfeited[row] = (
+            table.forfeit[row] and not was_over[row] and table.games[row, PLAYER] == seat
+        )
         forfeits += forfeited[row]
-        if table.offender[row] == NOBODY:
-            total = worth(rules, dense, load(table.games, row))
-        else:
-            total = worth_after_forfeit(table.offender[row])
-        rewards[row] = table.paid[row] - total if table.seat[row] else total - table.paid[row]
-        table.paid[row] = total
     return forfeits
 
 
 @compiled
-def observe(shared: Shared, observation: Floats, mask: Mask) -> None:
+def observe(rules: Rules, arrays: Arrays, observation: Floats, mask: Mask) -> None:
     """Fill `observation` [B, F] and `mask` [B, A] from the caller's seats."""
-    rules, table = _named(shared)
-    encode(rules, table.games, table.seat, observation, mask)
+    table = Table(*arrays)
     for row in range(len(mask)):
-        if table.offender[row] != NOBODY:
-            mask[row] = 0
+        encode_row(rules, load(rules, table.games, row), table.seat[row], observation, mask, row)
+        for action in range(rules.actions() if table.forfeit[row] else 0):
+            mask[row, action] = 0

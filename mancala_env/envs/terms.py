@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mancala_env.arrays import Packed
-from mancala_env.checks import brief, one_of
+from mancala_env.checks import brief, one_of, printable
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.rules.game import Game, as_game, pack_position
 
@@ -21,6 +21,11 @@ class Terms:
         self.raises = one_of("illegal mode", illegal, ("forfeit", "raise")) == "raise"
         self._warned: set[str] = set()
 
+    @property
+    def bytes_per_game(self) -> int:
+        """About what a batch needs for each game, with one step's arrays kept beside the next's."""
+        return 2 * (4 * self.game.observation_size + self.game.num_actions) + 320
+
     def start(self, options: object) -> Packed | None:
         """The position [1, 8] that the `options` of a reset ask for. Unknown keys are ignored."""
         if options is not None and not isinstance(options, Mapping):
@@ -35,7 +40,8 @@ class Terms:
         if offender not in self._warned:
             self._warned.add(offender)
             warnings.warn(
-                f"An illegal action forfeited a game. {offender} must choose among the ones in the "
-                "action mask; illegal='raise' finds the move. This is said only once.",
+                f"An illegal action forfeited a game. {printable(offender)} must choose among "
+                "the ones in the action mask; illegal='raise' finds the move. "
+                "This is said only once.",
                 stacklevel=3,
             )

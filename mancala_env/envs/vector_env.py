@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mancala_env.arrays import Bools, Doubles, Floats, Ints, Packed, States
+from mancala_env.arrays import Bools, Doubles, Floats, Ints, Packed, PositionRows
 from mancala_env.checks import MAX_SEED, is_integer, one_of, whole_number
 from mancala_env.envs.resets import any_seed, reset_options, short_seed
 from mancala_env.envs.seat_env import SeatEnv
@@ -57,19 +57,19 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
             "render_modes": _RENDER_MODES,
             "render_fps": FRAMES_PER_SECOND,
         }
-        self._view = View(
-            self.game, render_mode and one_of("render mode", render_mode, _RENDER_MODES)
-        )
+        if render_mode is not None:
+            one_of("render mode", render_mode, _RENDER_MODES)
+        self._view = View(self.game, render_mode)
         self.render_mode = self._view.mode
         self.single_observation_space, self.single_action_space = self._new_spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     @property
-    def states(self) -> States:
-        """A copy of the current positions [B, 18]."""
+    def states(self) -> PositionRows:
+        """A copy of the current positions [B, S]."""
         self._games.require_started()
-        return packing.unpack(self._games.table.games)
+        return packing.unpack(self.game.rules, self._games.table.games)
 
     def action_masks(self) -> Bools:
         """Which actions [B, A] are legal now."""

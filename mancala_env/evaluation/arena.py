@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mancala_env.agents.base import PackedAgent
-from mancala_env.arrays import Bools, Doubles, Ints, Packed
+from mancala_env.arrays import Bools, Doubles, Ints, Packed, PackedWord
 from mancala_env.checks import whole_number
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams, streams_from
+from mancala_env.engine.storage import CAPTURED, PLAYER, column
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation.records import GameRecord
-from mancala_env.rules import batched, packing
-from mancala_env.rules.game import CAPTURED, Game, first_position
-from mancala_env.rules.random_play import new_streams, streams_from
-from mancala_env.rules.state import PACKED_PLAYER
+from mancala_env.rules.game import Game, first_position
 
 PROTOCOL_VERSION = 1
 OPENING_MOVES = 6
@@ -54,7 +54,7 @@ class Games:
     @property
     def counters(self) -> Ints:
         """The first and the second agent's counters [G, 2] when the game ended."""
-        captured = packing.unpack(self.ends)[:, CAPTURED].astype(np.int64)
+        captured = column(self.ends, CAPTURED)
         return np.where(self.seats[:, None] == 0, captured, captured[:, ::-1])
 
     @property
@@ -76,7 +76,7 @@ class Games:
         return [
             GameRecord(
                 self.game,
-                first_position(self.starts[index:]),
+                first_position(self.game, self.starts[index:]),
                 tuple(moves[index].tolist()),
                 self.names[::-1] if seat else self.names,
                 forfeit=bool(self.offender[index] != _NOBODY),
@@ -102,13 +102,13 @@ def draw_openings(game: Game, count: int, rng: np.random.Generator) -> Packed:
         packed = batched.random_openings(game.rules, 0, new_streams(rng, 1))
         packed = packed.repeat(max(_DRAWS_PER_OPENING * count, 20_000), axis=0)
         for _ in range(moves):
-            actions = batched.random_actions(packed, new_streams(rng, len(packed)))
+            actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))
             packed = batched.play(game.rules, packed, actions)
             packed = packed[~batched.finished(packed)]
         for row in packed:
             found[row.tobytes()] = None
             if len(found) == count:
-                return np.array([np.frombuffer(key, np.int64) for key in found])
+                return np.array([np.frombuffer(key, PackedWord) for key in found])
     raise InvalidArgumentError(
         f"Only {len(found):,} distinct openings turned up. Play fewer games."
     )
@@ -132,14 +132,14 @@ def play_pairs(
     live = np.arange(size)
     log = [np.zeros((2, 0), np.int64)]
     while len(live):
-        movers = packed[live, PACKED_PLAYER]
+        movers = column(packed, PLAYER)[live]
         actions = np.empty(len(live), np.int64)
         for index, agent in enumerate(agents):
             turn = (movers ^ live % 2) == index
             luck = streams[live[turn], movers[turn]]
             actions[turn] = agent.choose_packed(packed[live[turn]], luck)
         streams[live, movers] = streams_from(streams[live, movers])
-        legal = batched.playable(packed[live], actions)
+        legal = batched.playable(game.rules, packed[live], actions)
         offender[live[~legal]] = movers[~legal]
         playing, moved = len(live), live[legal]
         packed[moved] = batched.play(game.rules, packed[moved], actions[legal])

@@ -8,12 +8,12 @@ import numpy as np
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.registry import make_agent
 from mancala_env.arrays import Bools, Floats
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams
+from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, column
 from mancala_env.evaluation.suite import Suite
-from mancala_env.rules import batched, packing
-from mancala_env.rules.board import COUNTERS, HOLES
-from mancala_env.rules.game import CAPTURED, OWNED, PLAYER
+from mancala_env.rules import packing
 from mancala_env.rules.position import Position
-from mancala_env.rules.random_play import new_streams
 
 _PHASE_COUNTERS = 4
 _WORST_KEPT = 12
@@ -86,10 +86,11 @@ class ExactResult:
 def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> ExactResult:
     """Ask `agent` for a move in every position of `suite`."""
     states, rows = suite.states, np.arange(len(suite))
-    packed = packing.pack(suite.game.rules, states)
+    game, packed = suite.game, packing.pack(suite.game.rules, states)
+    captured, movers, owned = (column(packed, field) for field in (CAPTURED, PLAYER, OWNED))
     actions = make_agent(agent, suite.game).choose_packed(packed, new_streams(rng, len(suite)))
-    legal = batched.playable(packed, actions)
-    nothing_more = 2 * states[:, CAPTURED][rows, states[:, PLAYER]] - COUNTERS
+    legal = batched.playable(game.rules, packed, actions)
+    nothing_more = 2 * captured[rows, movers] - game.counters
     played = np.where(legal, suite.margins[rows, np.where(legal, actions, 0)], nothing_more)
     best = suite.margins.max(axis=1)
     kept = legal & (np.sign(played) == np.sign(best))
@@ -100,8 +101,8 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
         shares = (float(values.mean()) for values in (kept[group], optimal, lost[group]))
         return Accuracy(int(group.sum()), *shares)
 
-    phase = -(-states[:, :HOLES].sum(axis=1) // _PHASE_COUNTERS) * _PHASE_COUNTERS
-    own = np.where(states[:, PLAYER] == 0, states[:, OWNED], HOLES - states[:, OWNED])
+    phase = -((captured.sum(axis=1) - game.counters) // _PHASE_COUNTERS) * _PHASE_COUNTERS
+    own = np.where(movers == 0, owned, 2 * game.holes_per_row - owned)
     worst = [row for row in np.argsort(-lost, kind="stable") if not kept[row]][:_WORST_KEPT]
     return ExactResult(
         suite_version=suite.version,
@@ -114,7 +115,7 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
         illegal=int((~legal).sum()),
         worst=[
             Mistake(
-                Position.from_row(states[row].tolist()),
+                Position.from_row(states[row].tolist(), game),
                 int(actions[row]),
                 int(played[row]),
                 int(suite.margins[row].argmax()),

@@ -1,102 +1,83 @@
-"""Generates the shipped suite: `python -m mancala_env.evaluation.make_suite`."""
+"""Finds the critical positions of a suite among those of random play."""
 
 import itertools
-import json
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from mancala_env.arrays import Packed
-from mancala_env.evaluation.suite import SPLITS, SUITE_VERSION, Suite, suite_path
-from mancala_env.files import write_atomically
-from mancala_env.rules import batched, packing
-from mancala_env.rules.board import HOLES, ROW
-from mancala_env.rules.game import GAMES, Game, observe_packed
-from mancala_env.rules.kernel import LAM_WALADACH
-from mancala_env.rules.random_play import new_streams
-from mancala_env.rules.state import PACKED_OWNED, PACKED_QUIET, PACKED_ROUND
-from mancala_env.solver.solve import shared_solver
+from mancala_env.arrays import Floats, Packed
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams
+from mancala_env.engine.storage import CAPTURED, OWNED, QUIET, ROUND, column, to_packed
+from mancala_env.progress import progress_bar
+from mancala_env.rules.game import Game, observe_packed
+from mancala_env.solver.solve import MAX_NODES, Solver
+
+SPLITS = ("validation", "test")
 
 _GAMES_PER_START = 20_000
 _TRIES_PER_PLACE = 40
+# Limits in nodes, never in seconds, so that every machine makes the same suite.
+_NODES_IN_ALL, _NODES_EACH = 10_000_000, 200_000
 
 
-def make_suite(game: Game, per_group: int, counters: range, seed: int = 0) -> list[Suite]:
-    """Both parts, with up to `per_group` positions for each count on the board and split of holes.
+def find_critical(
+    game: Game, counts: range | None = None, *, limited: bool = False
+) -> dict[str, tuple[Packed, Floats]]:
+    """Each part's positions [N, 8] and margins [N, A], for a game of one round.
 
-    Candidates come from random play. A group stays short if it has too few critical ones.
+    Every count of counters on the board and split of the holes gets the same number, unless it has
+    too few critical ones. A `limited` suite stops at the count where the solver has done enough.
     """
-    game = game.single_round()
-    solver = shared_solver(game)
-    rng = np.random.default_rng(seed)
+    per_group, counts = game.rules.suite_groups[0], counts or game.rules.suite_groups[1]
+    solver, rng = Solver(game), np.random.default_rng(0)
     candidates = rng.permutation(np.concatenate(list(_random_play(game, rng))))
-    candidates[:, PACKED_QUIET] = 0
-    on_board = packing.unpack(candidates)[:, :HOLES].sum(axis=1)
+    candidates[:, QUIET] = 0
+    on_board, owners = (
+        game.counters - column(candidates, CAPTURED).sum(1),
+        column(candidates, OWNED),
+    )
     observations, masks = observe_packed(game, candidates)
-    has_choice = masks.sum(axis=1) > 1
+    views = np.rint(observations[:, : 2 * game.holes_per_row] * game.counters).astype(np.uint8)
+    has_choice, groups = masks.sum(axis=1) > 1, list(itertools.product(counts, np.unique(owners)))
 
-    kept: dict[str, list[int]] = {split: [] for split in SPLITS}
+    kept: dict[str, dict[int, Floats]] = {split: {} for split in SPLITS}
     seen: set[bytes] = set()
-    for count, owned in itertools.product(counters, np.unique(candidates[:, PACKED_OWNED])):
-        found: Counter[str] = Counter()
-        tried = 0
-        group = has_choice & (on_board == count) & (candidates[:, PACKED_OWNED] == owned)
-        for row in np.flatnonzero(group).tolist():
-            # The mover's view decides the part, so a board's mirror image cannot be in the other.
-            board = np.rint(observations[row, :HOLES] * 48).astype(np.uint8).tobytes()
-            split = SPLITS[zlib.crc32(board) >> 16 & 1]
-            if board in seen or found[split] == per_group:
-                continue
-            margins = solver.margins(candidates[[row]])[0]
-            if len(set(np.sign(margins[margins > -np.inf]))) > 1:
-                seen.add(board)
-                kept[split].append(row)
-                found[split] += 1
-            tried += 1
-            if found.total() == 2 * per_group or tried == 2 * per_group * _TRIES_PER_PLACE:
-                break
-    parts = {split: candidates[rows] for split, rows in kept.items()}
-    return [
-        Suite(game, split, SUITE_VERSION, packing.unpack(packed), solver.margins(packed))
-        for split, packed in parts.items()
-    ]
+    with progress_bar() as bar:
+        for count, owned in bar.track(groups, description=f"Making a suite of {game.title}"):
+            found: Counter[str] = Counter()
+            tried = 0
+            for row in np.flatnonzero(
+                has_choice & (on_board == count) & (owners == owned)
+            ).tolist():
+                if limited and solver.nodes > _NODES_IN_ALL:
+                    break
+                # The mover's view decides the part, so no mirror image can be in the other.
+                board = views[row].tobytes()
+                split = SPLITS[zlib.crc32(board) >> 16 & 1]
+                if board in seen or found[split] == per_group:
+                    continue
+                limit = _NODES_EACH if limited else MAX_NODES
+                margins = solver.margins(candidates[[row]], limit, skip=True)[0]
+                if len(set(np.sign(margins[margins > -np.inf]))) > 1:
+                    seen.add(board)
+                    kept[split][row] = margins
+                    found[split] += 1
+                tried += 1
+                if found.total() == 2 * per_group or tried == 2 * per_group * _TRIES_PER_PLACE:
+                    break
+    return {s: (candidates[list(rows)], np.array(list(rows.values()))) for s, rows in kept.items()}
 
 
 def _random_play(game: Game, rng: np.random.Generator) -> Iterator[Packed]:
-    """Positions from random rounds, for every split of the holes, starter and opening."""
-    starts = [batched.round_start(game.rules, ROW, 1)]
-    if game.rules.game == LAM_WALADACH:
-        starts = [
-            batched.round_start(Game(game.name, opening=opening).rules, owned, number)
-            for opening in ("every_round", "never")
-            for owned in range(1, HOLES)
-            for number in (1, 2)
-        ]
-    packed = np.repeat(np.concatenate(starts), max(_GAMES_PER_START // len(starts), 2000), axis=0)
-    packed[:, PACKED_ROUND] = 1
+    """Positions from random rounds, begun in every way that they can be."""
+    starts = to_packed(game.rules.all_round_starts())
+    packed = np.repeat(starts, max(_GAMES_PER_START // len(starts), 2000), axis=0)
+    packed[:, ROUND] = 1
     while len(packed):
         yield packed
-        actions = batched.random_actions(packed, new_streams(rng, len(packed)))
+        actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))
         packed = batched.play(game.rules, packed, actions)
         packed = packed[~batched.finished(packed)]
-
-
-def _write(suite: Suite) -> None:
-    rows = [
-        json.dumps([state, [int(m) if m > -np.inf else None for m in margins]]).replace(" ", "")
-        for state, margins in zip(suite.states.tolist(), suite.margins, strict=True)
-    ]
-    head = f'"version": {suite.version}, "game": "{suite.game.name}", "split": "{suite.split}"'
-    body = ",\n".join(rows)
-    write_atomically(
-        suite_path(suite.game, suite.split), f'{{{head}, "positions": [\n{body}\n]}}\n'
-    )
-
-
-if __name__ == "__main__":
-    _PLANS = {"french_wari": (50, range(3, 43)), "lam_waladach": (25, range(8, 41, 4))}
-    for _name in GAMES:
-        for _suite in make_suite(Game(_name), *_PLANS[_name]):
-            _write(_suite)

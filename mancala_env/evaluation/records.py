@@ -14,7 +14,6 @@ from mancala_env.checks import brief, check_format, flag, instance, unknown_name
 from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentError, MancalaError
 from mancala_env.files import FileKind, PathLike, prepare_folder, read_text, write_atomically
 from mancala_env.rules.game import Game
-from mancala_env.rules.kernel import RULES_VERSION
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
 
@@ -97,7 +96,7 @@ class GameRecord:
             "format": RECORD_FORMAT,
             "game": self.game.name,
             "options": self.game.options,
-            "rules_version": RULES_VERSION,
+            "rules_version": self.game.rules.version,
             "players": list(self.players),
             "start": dataclasses.asdict(self.start),
             "moves": [_action(number, move) for number, move in enumerate(self.moves, 1)],
@@ -115,8 +114,8 @@ class GameRecord:
         except pydantic.ValidationError as error:
             causes = dict.fromkeys(_explain(cause, stored) for cause in error.errors()[:3])
             raise FileError(" ".join(causes)) from None
-        check_format("rules", found.rules_version, RULES_VERSION, oldest=0)
         game, start = Game(found.game, **found.options), Position(**stored["start"])
+        check_format("rules", found.rules_version, game.rules.version, oldest=0)
         game.to_states([start])
         record = cls(game, start, tuple(found.moves), tuple(stored["players"]), found.forfeit)
         if game.is_over(record.positions()[-1]) and record.forfeit:

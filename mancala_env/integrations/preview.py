@@ -14,13 +14,14 @@ from torch import Tensor, nn
 from mancala_env.agents.adapters import as_agent
 from mancala_env.agents.base import Agent
 from mancala_env.agents.features import PER_MOVE, feature_size, features
-from mancala_env.arrays import Floats, Ints, Mask, Packed
+from mancala_env.arrays import Floats, Ints, Mask, Packed, PackedWord
+from mancala_env.engine.board import Board, place
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import from_view
+from mancala_env.engine.storage import FIELDS, store
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
-from mancala_env.rules.board import COUNTERS, HOLES, ROW, Board, add, arc
 from mancala_env.rules.game import Game, as_game
-from mancala_env.rules.observation import MATCH_SIZE, MY_HOLES, ROUND_SIZE
-from mancala_env.rules.state import PACKED_SIZE, from_view, store
 
 __all__ = ["PreviewNetwork", "masked", "preview_moves"]
 
@@ -39,8 +40,8 @@ def preview_moves(game: Game | str, observation: Tensor) -> Tensor:
             f"but these have shape {tuple(observation.shape)}."
         )
     rows = observation.detach().reshape(-1, game.observation_size).float().cpu().contiguous()
-    described = np.empty((len(rows), feature_size(game.num_actions)), np.float32)
-    features(game.rules.game, _decode(rows.numpy()), described)
+    described = np.empty((len(rows), feature_size(game.rules)), np.float32)
+    features(game.rules, _decode(game.rules, rows.numpy()), described)
     moves = torch.from_numpy(described[:, -PER_MOVE * game.num_actions :]).to(observation.device)
     return moves.reshape(*observation.shape[:-1], game.num_actions, PER_MOVE)
 
@@ -56,7 +57,7 @@ class PreviewNetwork(nn.Module):
     def __init__(self, game: Game | str, width: int = 64) -> None:
         super().__init__()
         self.game = as_game(game)
-        self.board = nn.Linear(ROUND_SIZE, width)
+        self.board = nn.Linear(2 * self.game.holes_per_row + 4, width)
         self.move = nn.Linear(PER_MOVE, width)
         self.hidden = nn.Sequential(nn.ReLU(), nn.Linear(width, width), nn.ReLU())
         self.score = nn.Linear(width, 1)
@@ -64,7 +65,7 @@ class PreviewNetwork(nn.Module):
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """The logits and the value."""
-        board = self.board(observation[..., :ROUND_SIZE]).unsqueeze(-2)
+        board = self.board(observation[..., : self.board.in_features]).unsqueeze(-2)
         moves = self.hidden(self.move(preview_moves(self.game, observation)) + board)
         return self.score(moves).squeeze(-1), self.value(moves.amax(-2)).squeeze(-1)
 
@@ -86,16 +87,14 @@ class _BestLogit:
 
 
 @compiled
-def _decode(observations: Floats) -> Packed:
+def _decode(rules: Rules, observations: Floats) -> Packed:
     """The positions [B, 8] seen. Libraries also probe with noise, which reads as an empty board."""
-    packed = np.empty((len(observations), PACKED_SIZE), np.int64)
+    packed, width = np.empty((len(observations), FIELDS), PackedWord), rules.width()
     for row, seen in enumerate(observations):
-        counts, owned = np.rint(seen[:HOLES] * COUNTERS), float(ROW)
-        if len(seen) == MATCH_SIZE:
-            owned = np.rint(seen[MY_HOLES : MY_HOLES + HOLES].sum())
-        board = Board(0, 0)
-        if counts.min() >= 0 and counts.sum() <= COUNTERS and 0 < owned < HOLES:
-            for hole in range(HOLES):
-                board = add(board, arc(hole, 1), int(counts[hole]))
-        store(packed, row, from_view(board, int(owned) if 0 < owned < HOLES else ROW))
+        counts = np.rint(seen[: 2 * width] * rules.counters())
+        board, owned = Board(0, 0, width), rules.owned_in(seen[2 * width + 4 :])
+        if counts.min() >= 0 and counts.sum() <= rules.counters() and 0 < owned < 2 * width:
+            for hole in range(2 * width):
+                board = place(board, hole, int(counts[hole]))
+        store(packed, row, from_view(board, int(owned) if 0 < owned < 2 * width else width))
     return packed

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from PIL import Image
 
-from mancala_env.files import PathLike, write_atomically
+from mancala_env.files import FileKind, PathLike, write_atomically
 from mancala_env.render.picture import Scene, paint, pixels
-from mancala_env.rules.board import HOLES
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace, TracedLap
@@ -44,7 +43,7 @@ def write_gif(
     )
     gif = io.BytesIO()
     next(images).save(gif, "GIF", save_all=True, append_images=images, duration=durations, loop=0)
-    write_atomically(path, gif.getvalue())
+    write_atomically(path, gif.getvalue(), FileKind.GIF)
     return len(moves)
 
 
@@ -80,7 +79,7 @@ def _drops(scene: Scene, lap: TracedLap) -> _Frames:
     yield dataclasses.replace(scene, highlight=lap.hole), _LAP_MS
     holes = list(scene.holes)
     holes[lap.hole] = 0
-    for step in range(1, lap.counters + 1):
-        hole = (lap.hole + step) % HOLES
-        holes[hole] += 1
+    for hole in lap.path:
+        if hole is not None:
+            holes[hole] += 1
         yield dataclasses.replace(scene, holes=tuple(holes), highlight=hole), _DROP_MS

@@ -15,7 +15,6 @@ from mancala_env.arrays import Bytes
 from mancala_env.checks import printable
 from mancala_env.render import palette
 from mancala_env.render.text import PLAYERS, heading, status
-from mancala_env.rules.board import HOLES, ROW
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 
@@ -61,7 +60,7 @@ def paint(scene: Scene) -> pygame.Surface:
     canvas.fill(palette.PAPER)
     _box(canvas, palette.WOOD_EDGE, (WIDTH / 2, 244), (732, 332), 36)
     _box(canvas, palette.WOOD, (WIDTH / 2, 238), (732, 332), 36)
-    for hole in range(HOLES):
+    for hole in range(len(scene.holes)):
         _paint_hole(canvas, scene, hole)
     for player, y in ((1, 37), (0, HEIGHT - 36)):
         _paint_score(canvas, scene, player, y)
@@ -76,17 +75,19 @@ def pixels(surface: pygame.Surface) -> Bytes:
 
 
 def _paint_hole(canvas: pygame.Surface, scene: Scene, hole: int) -> None:
-    column, outward = (hole, 1) if hole < ROW else (HOLES - 1 - hole, -1)
-    x, y = WIDTH / 2 + (column - 2.5) * _PITCH, 238 + 66 * outward
+    row = len(scene.holes) // 2
+    column, outward = (hole, 1) if hole < row else (2 * row - 1 - hole, -1)
+    scale = min(6 / row, 1)
+    x, y = WIDTH / 2 + (column - (row - 1) / 2) * _PITCH * scale, 238 + 66 * outward
     owner = 0 if hole in scene.holes_of_player0 else 1
     if hole == scene.highlight:
-        _pit(canvas, palette.LIGHT, (x, y), _RADIUS + 9, owner)
-    _pit(canvas, palette.PLAYER_COLOURS[owner], (x, y), _RADIUS + 4, owner)
-    _pit(canvas, palette.HOLLOW, (x, y), _RADIUS, owner)
+        _pit(canvas, palette.LIGHT, (x, y), _RADIUS * scale + 9, owner)
+    _pit(canvas, palette.PLAYER_COLOURS[owner], (x, y), _RADIUS * scale + 4, owner)
+    _pit(canvas, palette.HOLLOW, (x, y), _RADIUS * scale, owner)
 
     # A sunflower spiral packs any number of counters without overlap.
     counters = scene.holes[hole]
-    size = min(8.0, 31 / math.sqrt(max(counters, 1)))
+    size = scale * min(8.0, 31 / math.sqrt(max(counters, 1)))
     for index in range(counters):
         reach = 1.27 * size * math.sqrt(index + 0.5) if counters > 1 else 0
         angle = index * _GOLDEN_ANGLE + hole

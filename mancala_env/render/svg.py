@@ -6,7 +6,6 @@ from html import escape
 
 from mancala_env.render import palette
 from mancala_env.render.text import LETTERS
-from mancala_env.rules.board import HOLES, ROW
 from mancala_env.rules.position import Position
 
 SHAPES = ("round", "square")
@@ -16,9 +15,10 @@ def board(position: Position, action: int) -> str:
     """The board, with the hole that the mover's `action` lifts lit up."""
     own = position.holes_of(position.player)
     chosen = own[action] if 0 <= action < len(own) else None
-    parts = [f'<rect width="372" height="160" rx="18" fill="{palette.WOOD}"/>']
+    row = len(position.holes) // 2
+    parts = [f'<rect width="{24 + 58 * row}" height="160" rx="18" fill="{palette.WOOD}"/>']
     for hole, counters in enumerate(position.holes):
-        column, y, letter_y = (hole, 107, 151) if hole < ROW else (HOLES - 1 - hole, 53, 19)
+        column, y, letter_y = (hole, 107, 151) if hole < row else (2 * row - 1 - hole, 53, 19)
         x, owner = 41 + 58 * column, int(hole not in position.holes_of(0))
         fill, ink = (
             (palette.LIGHT, palette.INK) if hole == chosen else (palette.HOLLOW, palette.SEED)
@@ -29,7 +29,7 @@ def board(position: Position, action: int) -> str:
             _text(x, y + 7, str(counters or ""), 21, ink),
             _text(x, letter_y, LETTERS[hole], 13, palette.SEED),
         ]
-    return _picture(372, 160, f"Board {position.to_text()}", parts)
+    return _picture(24 + 58 * row, 160, f"Board {position.to_text()}", parts)
 
 
 def bar_chart(shares: Mapping[str, float], title: str, axis: str) -> str:

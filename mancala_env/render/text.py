@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 
-from mancala_env.rules.board import HOLES, ROW
+from mancala_env.engine.move import LAP_LIMIT
+from mancala_env.engine.state import STALL
 from mancala_env.rules.game import Game
-from mancala_env.rules.kernel import LAP_LIMIT
 from mancala_env.rules.position import Position
-from mancala_env.rules.state import STALL
 from mancala_env.rules.trace import Trace, TracedLap
 
 PLAYERS = ("Player 0", "Player 1")
-LETTERS = "abcdefghijkl"
-"""What text calls holes 0 to 11, since its numbers are counters and actions."""
+LETTERS = "abcdefghijklmn"
+"""What text calls the holes, since its numbers are counters and actions."""
 
-_ROWS = (range(HOLES - 1, ROW - 1, -1), range(ROW))
 _BRACKETS = (("[", "]"), ("(", ")"))
 _LAPS_AT_EACH_END = 4
 
@@ -30,7 +28,7 @@ def status(position: Position, names: Sequence[str] = PLAYERS) -> str:
 
 def heading(game: Game, position: Position) -> str:
     """The game's name, and the round if there can be several."""
-    rounds = game.rules.max_rounds
+    rounds = game.rules.rounds()
     return game.title if rounds == 1 else f"{game.title}, round {position.round} of {rounds}"
 
 
@@ -45,8 +43,10 @@ def draw_board(game: Game, position: Position, names: Sequence[str] = PLAYERS) -
         left, right = _BRACKETS[owner[hole]]
         return f"{left}{position.holes[hole] or '.':>2} {right}"
 
-    cells = ["  " + " ".join(map(cell, row)) for row in _ROWS]
-    marks = ["  " + " ".join(f"{labels[hole]:^5}" for hole in row) for row in _ROWS]
+    width = game.holes_per_row
+    rows = (range(2 * width - 1, width - 1, -1), range(width))
+    cells = ["  " + " ".join(map(cell, row)) for row in rows]
+    marks = ["  " + " ".join(f"{labels[hole]:^5}" for hole in row) for row in rows]
     scores = [
         f"   {left} {right} {names[player]}: {position.captured[player]} captured"
         for player, (left, right) in enumerate(_BRACKETS)
@@ -79,19 +79,26 @@ def narrate(trace: Trace, names: Sequence[str] = PLAYERS) -> list[str]:
     if trace.passed is not None:
         lines.append(f"  Pass: {names[trace.passed]} has no counters to move.")
     if trace.extra_move:
-        lines.append(f"  Extra move for {mover}, after capturing {trace.captured}.")
+        in_store = trace.laps[-1].landing is None
+        cause = "ending in the store" if in_store else f"capturing {trace.captured}"
+        lines.append(f"  Extra move for {mover}, after {cause}.")
     if trace.round_counts is None:
         return lines
 
     if trace.stalled:
         lines.append(f"  Stall: {STALL} moves without a capture. Each side takes its own counters.")
-    elif left := sum(trace.laps[-1].holes):
-        lines.append(f"  The last {left} on the board: taken by {mover}.")
+    else:
+        sweeps = zip(names, trace.swept, strict=True)
+        lines += [
+            f"  The last {left} on the board: taken by {name}." for name, left in sweeps if left
+        ]
     counts = ", ".join(f"{name} {n}" for name, n in zip(names, trace.round_counts, strict=True))
     lines.append(f"Round {before.round} is over: {counts}.")
     if after.round > before.round:
         change = "No holes change hands" if after.owned == before.owned else "Holes change hands"
-        lines.append(f"{change}: {names[0]} owns {after.owned}, {names[1]} {HOLES - after.owned}.")
+        lines.append(
+            f"{change}: {names[0]} owns {after.owned}, {names[1]} {len(after.holes) - after.owned}."
+        )
         lines += narrate_opening(trace.opening, after.round, names)
     return lines
 
@@ -107,9 +114,16 @@ def _laps(laps: Sequence[TracedLap], *, opening: bool = False) -> list[str]:
     lines = []
     for number, lap in enumerate(laps, 1):
         source = "every own hole" if opening and number == 1 else LETTERS[lap.hole]
-        capture = f", captures {lap.captured}" if lap.captured else ""
-        sowing = f"sows {lap.counters} from {source}, ending in {LETTERS[lap.landing]}"
-        lines.append(f"  lap {number}: {sowing}{capture}")
+        stored = lap.path.count(None)
+        gains = [
+            f", {verb} {n}"
+            for verb, n in (("stores", stored), ("captures", lap.captured - stored))
+            if n
+        ]
+        end = "the store" if lap.landing is None else LETTERS[lap.landing]
+        lines.append(
+            f"  lap {number}: sows {lap.counters} from {source}, ending in {end}{''.join(gains)}"
+        )
     hidden = laps[_LAPS_AT_EACH_END:-_LAPS_AT_EACH_END]
     if len(hidden) > 1:
         taken = sum(lap.captured for lap in hidden)

@@ -1,1 +1,1 @@
-"""The rules of both games: a compiled kernel, and the checked interface to it."""
+"""The checked Python interface to the games."""

@@ -1,156 +1,178 @@
-"""The rules for Python callers: every argument is checked before the kernel sees it."""
+"""The rules for Python callers: every argument is checked before the engine sees it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import dataclasses
+import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mancala_env.arrays import Bools, Floats, Ints, Mask, Packed, States
-from mancala_env.checks import brief, one_of, unknown_name, whole_number
-from mancala_env.errors import InvalidArgumentError, InvalidPositionError
-from mancala_env.rules import batched, kernel, observation, packing
-from mancala_env.rules.board import HOLES, ROW
-from mancala_env.rules.position import MAX_ROUNDS, STATE_SIZE, Position
-from mancala_env.rules.state import PACKED_PLAYER
-from mancala_env.rules.trace import Trace, trace_move
-
-CAPTURED = slice(HOLES, HOLES + 2)
-PLAYER, QUIET, OWNED, ROUND = range(HOLES + 2, STATE_SIZE)
-
-_LAST_OPENING = {"every_round": MAX_ROUNDS, "first_round": 1, "never": 0}
-
-
-@dataclass(frozen=True)
-class _Kind:
-    code: int
-    title: str
-    num_actions: int
-    observation_size: int
-    defaults: Mapping[str, Any]
-
-
-_MATCH_OPTIONS = {"max_rounds": 100, "opening": "every_round"}
-
-GAMES = {
-    "french_wari": _Kind(kernel.FRENCH_WARI, "French Wari", ROW, observation.ROUND_SIZE, {}),
-    "lam_waladach": _Kind(
-        kernel.LAM_WALADACH, "Lam Waladach", HOLES, observation.MATCH_SIZE, _MATCH_OPTIONS
-    ),
-}
+from mancala_env.arrays import Bools, Floats, Ints, Mask, Packed, PackedWord, PositionRows
+from mancala_env.checks import brief, one_of
+from mancala_env.engine import batched, move
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import is_legal, legal_actions
+from mancala_env.engine.storage import (
+    FIELDS,
+    PLAYER,
+    Fields,
+    column,
+    from_fields,
+    to_fields,
+    to_packed,
+)
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.games import GAMES
+from mancala_env.jit import compiled
+from mancala_env.rules import observation, packing
+from mancala_env.rules.options import BOARD_OPTIONS, check_options, make_rules, options_of
+from mancala_env.rules.packing import VALID, fault_in, fields_of
+from mancala_env.rules.position import Position, position_from
+from mancala_env.rules.trace import Trace, TracedLap, trace_move, trace_opening
 
 
+@dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
 class Game:
     """The rules of one game under fixed options. It holds no position. Get one from `load_game`.
 
     Attributes:
-        name: "french_wari" or "lam_waladach".
+        name: As `load_game` takes it.
         title: The name as people write it.
+        summary: The rules in brief.
+        holes_per_row: Half the holes.
+        counters: All the counters.
+        has_rounds: Whether it is a match of rounds, under some options if not under these.
+        has_stores: Whether captured counters lie in stores that sowings pass.
         num_actions: A, the size of an action mask.
         observation_size: F, the size of an observation.
     """
 
+    name: str
+    title: str
+    summary: str
+    holes_per_row: int
+    counters: int
+    has_rounds: bool
+    has_stores: bool
+    num_actions: int
+    observation_size: int
+    rules: Rules
+    _options: dict[str, Any]
+
     def __init__(self, name: str, /, **options: Any) -> None:
-        self.name = one_of("game", name, GAMES)
-        kind = GAMES[self.name]
-        for option in options.keys() - kind.defaults.keys():
-            raise InvalidArgumentError(unknown_name(f"{self.name} option", option, kind.defaults))
-        given = {"max_rounds": 1, "opening": "never", **kind.defaults, **options}
-        checked: dict[str, Any] = {
-            "max_rounds": whole_number("max_rounds", given["max_rounds"], 1, MAX_ROUNDS),
-            "opening": one_of("opening", given["opening"], _LAST_OPENING),
-        }
-        self._options = {option: checked[option] for option in kind.defaults}
-        self.title = kind.title
-        self.num_actions = kind.num_actions
-        self.observation_size = kind.observation_size
-        self.rules = kernel.Rules(
-            kind.code, checked["max_rounds"], _LAST_OPENING[checked["opening"]]
+        kind = GAMES[one_of("game", name, GAMES)]
+        checked = check_options(kind, options)
+        rules = make_rules(kind, checked)
+        vars(self).update(
+            name=kind.name,
+            title=kind.title,
+            summary=kind.summary,
+            holes_per_row=rules.width(),
+            counters=rules.counters(),
+            has_rounds=rules.has_rounds(),
+            has_stores=kind.has_stores,
+            num_actions=rules.actions(),
+            observation_size=observation.observation_size(rules),
+            rules=rules,
+            _options=checked,
         )
 
     @property
     def options(self) -> dict[str, Any]:
-        """All options, defaults included: `load_game(game.name, **game.options) == game`."""
-        return dict(self._options)
+        """All options but a usual board's: `load_game(game.name, **game.options) == game`."""
+        defaults = options_of(type(self.rules))
+        board = {name: value for name, value in self._options.items() if name in BOARD_OPTIONS}
+        usual = all(value == defaults[name].default for name, value in board.items())
+        return {name: v for name, v in self._options.items() if not (usual and name in board)}
 
     def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self._options.items())
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
         return f"load_game({self.name!r}{options})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and self.rules == other.rules
+        return isinstance(other, Game) and (self.name, self.rules) == (other.name, other.rules)
 
     def __hash__(self) -> int:
-        return hash(self.rules)
+        return hash((self.name, self.rules))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"name": self.name, "_options": self._options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(vars(Game(state["name"], **state["_options"])))
 
     def single_round(self) -> "Game":
         """This game, ending after its first round."""
-        if self.rules.max_rounds == 1:
-            return self
-        return Game(self.name, **self._options | {"max_rounds": 1})
+        return self if self.rules.rounds() == 1 else as_game(self, **self.rules.one_round())
 
     def initial(self) -> Position:
         """The first position in which somebody has a choice."""
-        return first_position(batched.round_start(self.rules, ROW, 1))
+        return first_position(self, initial_packed(self))
+
+    def opening(self) -> tuple[TracedLap, ...]:
+        """The laps that are played for the starter before `initial`, if any."""
+        return trace_opening(self.rules, self.rules.initial())
 
     def legal_actions(self, position: Position) -> list[int]:
         """The mover's actions, ascending. Empty when the game is over."""
-        mask = observe_packed(self, pack_position(self, position, finished_ok=True))[1]
-        return [action for action, legal in enumerate(mask[0].tolist()) if legal]
+        rules = self.rules
+        fault, low, high = _look(rules, fields_of(rules, position), True)
+        if fault != VALID:
+            packing.refuse(rules, position, fault)
+        return list(_listed(low | high << 8 * self.holes_per_row))
 
     def is_over(self, position: Position) -> bool:
         """Whether the game has ended. Then `position.captured` holds the final counts."""
-        pack_position(self, position, finished_ok=True)
-        return not any(position.holes)
+        return not self.legal_actions(position)
 
     def play(self, position: Position, action: int) -> Position:
         """The position after `action`. Raises `IllegalActionError` if it is not legal."""
-        return first_position(batched.play(self.rules, *self._checked(position, action)))
+        rules = self.rules
+        fields, action = fields_of(rules, position), packing.as_action(action, self.num_actions)
+        played, after = _play(rules, fields, action)
+        if not played:
+            packing.check_legal(rules, pack_position(self, position), np.array([action]))
+        return position_from(self.holes_per_row, after)
 
     def trace(self, position: Position, action: int) -> Trace:
         """What `play` does, lap by lap."""
-        packed, actions = self._checked(position, action)
-        return trace_move(self.rules, packed, int(actions[0]))
+        self.play(position, action)
+        state = from_fields(self.rules, fields_of(self.rules, position))
+        return trace_move(self.rules, state, int(action))
 
-    def to_states(self, positions: Iterable[Position]) -> States:
-        """Rows [B, 18]: the 12 holes, both captured counts, player, quiet, owned and round."""
-        if not isinstance(positions, Iterable):
+    def to_states(self, positions: Iterable[Position]) -> PositionRows:
+        """Rows [B, S]: the holes, both captured counts, player, quiet, owned and round."""
+        if not np.iterable(positions):
             raise InvalidArgumentError(f"Expected a list of positions, not {brief(positions)}.")
-        rows = np.array([_row(position) for position in positions], np.int32)
-        states = rows.reshape(-1, STATE_SIZE)
+        fields = np.array([fields_of(self.rules, position) for position in positions], PackedWord)
+        states = packing.unpack(self.rules, fields.reshape(-1, FIELDS))
         packing.pack(self.rules, states, finished_ok=True)
         return states
 
     def to_positions(self, states: ArrayLike) -> list[Position]:
         """The inverse of `to_states`."""
-        rows = packing.unpack(packing.pack(self.rules, states, finished_ok=True))
-        return [Position.from_row(row) for row in rows.tolist()]
+        packed = packing.pack(self.rules, states, finished_ok=True)
+        return [position_from(self.holes_per_row, fields) for fields in packed.tolist()]
 
-    def play_batch(self, states: ArrayLike, actions: ArrayLike) -> States:
-        """New states [B, 18] after `actions` [B]. Every row must be unfinished, and legal."""
-        packed = packing.pack(self.rules, states)
+    def play_batch(self, states: ArrayLike, actions: ArrayLike) -> PositionRows:
+        """New states [B, S] after `actions` [B]. Every row must be unfinished, and legal."""
+        rules, packed = self.rules, packing.pack(self.rules, states)
         checked = packing.as_actions(actions, len(packed), self.num_actions)
-        packing.check_legal(packed, checked)
-        return packing.unpack(batched.play(self.rules, packed, checked))
+        packing.check_legal(rules, packed, checked)
+        return packing.unpack(rules, batched.play(rules, packed, checked))
 
     def is_over_batch(self, states: ArrayLike) -> Bools:
-        """Which of `states` [B, 18] are finished [B]."""
+        """Which of `states` [B, S] are finished [B]."""
         return batched.finished(packing.pack(self.rules, states, finished_ok=True))
 
     def observe(self, states: ArrayLike) -> tuple[Floats, Mask]:
         """Each mover's observation, float32 [B, F], and action mask, int8 [B, A]."""
         return observe_packed(self, packing.pack(self.rules, states, finished_ok=True))
 
-    def _checked(self, position: Position, action: int) -> tuple[Packed, Ints]:
-        packed = pack_position(self, position)
-        actions = np.array([packing.as_action(action, self.num_actions)])
-        packing.check_legal(packed, actions)
-        return packed, actions
-
 
 def load_game(name: str, /, **options: Any) -> Game:
-    """The rules of "french_wari", or of "lam_waladach" with `max_rounds` and `opening`."""
+    """The rules of a game, such as "french_wari", under the options that its page lists."""
     return Game(name, **options)
 
 
@@ -161,29 +183,81 @@ def as_game(game: Game | str, /, **options: Any) -> Game:
     return Game(game, **options)
 
 
-def pack_position(game: Game, position: Position, *, finished_ok: bool = False) -> Packed:
-    """One checked position, packed [1, 8]."""
-    return packing.pack(game.rules, [_row(position)], finished_ok=finished_ok)
+@functools.lru_cache(maxsize=256)
+def round_rules(game: Game) -> Game:
+    """`game` with the default for each option that does not shape a round.
+
+    Games that agree in this share their solver, their suites and their trained networks.
+    """
+    options = options_of(type(game.rules))
+    return Game(game.name, **{k: v for k, v in game.options.items() if options[k].shapes_round})
 
 
-def first_position(packed: Packed) -> Position:
+def describe(game: Game) -> str:
+    """The name of `game` and the options that shape its rounds, as messages give them."""
+    listed = ", ".join(round_settings(game))
+    return f"{game.name} ({listed})" if listed else game.name
+
+
+def round_settings(game: Game) -> list[str]:
+    """The options that shape a round as `--set` takes them, or none if all are the defaults."""
+    if round_rules(game) == Game(game.name):
+        return []
+    options, given = options_of(type(game.rules)), game._options
+    return [f"{k}={str(v).lower()}" for k, v in given.items() if options[k].shapes_round]
+
+
+@functools.lru_cache(maxsize=256)
+def _start(game: Game) -> Packed:
+    return to_packed([game.rules.initial()])
+
+
+def initial_packed(game: Game) -> Packed:
+    """A new array [1, 8] with the first position of `game`."""
+    return _start(game).copy()
+
+
+def pack_position(game: Game, position: Position) -> Packed:
+    """One unfinished position, checked and packed [1, 8]."""
+    fields = fields_of(game.rules, position)
+    if (fault := _look(game.rules, fields, False)[0]) != VALID:
+        packing.refuse(game.rules, position, fault)
+    return np.array([fields], PackedWord)
+
+
+def first_position(game: Game, packed: Packed) -> Position:
     """The position in the first row of `packed`."""
-    return Position.from_row(packing.unpack(packed[:1])[0].tolist())
+    return position_from(game.holes_per_row, packed[0].tolist())
 
 
 def observe_packed(
     game: Game, packed: Packed, observers: Ints | None = None
 ) -> tuple[Floats, Mask]:
     """New observations [B, F] and masks [B, A] for `observers` [B], by default the movers."""
-    if observers is None:
-        observers = packed[:, PACKED_PLAYER].copy()
+    observers = column(packed, PLAYER) if observers is None else observers
     seen = np.empty((len(packed), game.observation_size), np.float32)
     mask = np.empty((len(packed), game.num_actions), np.int8)
     observation.encode(game.rules, packed, observers, seen, mask)
     return seen, mask
 
 
-def _row(position: Position) -> tuple[int, ...]:
-    if not isinstance(position, Position):
-        raise InvalidPositionError(f"Expected a mancala_env.Position, not {brief(position)}.")
-    return position.to_row()
+@functools.cache
+def _listed(legal: int) -> tuple[int, ...]:
+    """The actions whose bytes are set in `legal`."""
+    return tuple(bit // 8 for bit in range(0, legal.bit_length(), 8) if legal >> bit & 1)
+
+
+@compiled
+def _look(rules: Rules, fields: Fields, finished_ok: bool) -> tuple[int, int, int]:
+    """What is wrong with a position, and both halves of its `legal_actions`."""
+    legal = legal_actions(from_fields(rules, fields))
+    return fault_in(rules, fields, finished_ok), legal.low, legal.high
+
+
+@compiled
+def _play(rules: Rules, fields: Fields, action: int) -> tuple[bool, Fields]:
+    """Whether the position and the action are valid, and if so the position after it."""
+    state = from_fields(rules, fields)
+    if fault_in(rules, fields, False) != VALID or not is_legal(state, action):
+        return False, fields
+    return True, to_fields(move.play(rules, state, action))

@@ -1,62 +1,102 @@
-"""The gate to compiled code: users' states and actions are checked and packed here."""
+"""Users' positions and actions, checked and put in the engine's forms."""
 
-from typing import Any
+import contextlib
+from typing import Any, NoReturn
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Ints, Packed, States
+from mancala_env.arrays import Bools, Ints, Packed, PackedWord, PositionRows
 from mancala_env.checks import brief
+from mancala_env.engine.batched import playable
+from mancala_env.engine.board import MAX_HOLES, Board, is_empty, place, total
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import STALL, State, is_over, legal_actions
+from mancala_env.engine.storage import FIELDS, Fields, from_fields, to_fields
 from mancala_env.errors import IllegalActionError, InvalidArgumentError, InvalidPositionError
-from mancala_env.jit import compiled
-from mancala_env.rules.batched import playable
-from mancala_env.rules.board import COUNTERS, HOLES, ROW, Board, add, arc, count, is_empty, total
-from mancala_env.rules.kernel import LAM_WALADACH, Rules, next_round
-from mancala_env.rules.lam_waladach import FOUR
-from mancala_env.rules.position import STATE_SIZE, Position
-from mancala_env.rules.state import PACKED_SIZE, STALL, State, is_over, load, side, store
+from mancala_env.jit import compiled, inlined
+from mancala_env.rules.position import Position, position_fields
 
 _INT64 = np.dtype(np.int64)
 
-_FAULTS = (
-    "It is malformed.",
-    "Its round is past the game's max_rounds.",
-    "Holes do not change hands in this game, so owned must be 6.",
-    "The game is over, so there is no move to make. Start from an unfinished position.",
-    "A finished position has player 0 and quiet 0.",
-    "Its board is empty, but the match would go on to another round.",
-    "The player to move has no counters to move.",
-    "An unfinished round of Lam Waladach has more than four counters on the board.",
-)
-_MALFORMED, _LATE, _OWNED, _FINISHED, _UNSETTLED, _BETWEEN, _NO_MOVE, _TOO_FEW, _VALID = range(9)
+VALID, _BOARD, _LATE, _OWNED, _FINISHED, _UNSETTLED, _BETWEEN, _NO_MOVE, _ENDED = range(9)
+
+
+def fields_of(rules: Rules, position: Position) -> Fields:
+    """The integers of a position with the right holes. `fault_in` checks the rest."""
+    if not isinstance(position, Position):
+        raise InvalidPositionError(f"Expected a mancala_env.Position, not {brief(position)}.")
+    if len(position.holes) != 2 * rules.width():
+        refuse(rules, position, _BOARD)
+    return position_fields(position)
+
+
+@inlined
+def fault_in(rules: Rules, fields: Fields, finished_ok: bool) -> int:
+    """What is wrong with a position whose holes fit their bytes, or `VALID`."""
+    _, _, captured0, captured1, player, quiet, owned, number = fields
+    state = from_fields(rules, fields)
+    in_range = 0 <= player <= 1 and 0 <= quiet < STALL and 0 < owned < 2 * rules.width()
+    if not in_range or number < 1 or total(state.board) + captured0 + captured1 != rules.counters():
+        return _BOARD
+    if number > rules.rounds():
+        return _LATE
+    if owned != state.owned:
+        return _OWNED
+    if is_over(state):
+        if not finished_ok:
+            return _FINISHED
+        if player or quiet:
+            return _UNSETTLED
+        return _BETWEEN if rules.has_next_round(state) else VALID
+    if is_empty(legal_actions(state)):
+        return _NO_MOVE
+    return VALID if rules.can_go_on(state) else _ENDED
+
+
+def refuse(rules: Rules, position: Position, fault: int, where: str = "") -> NoReturn:
+    """Raise the error for a `fault` that `fault_in` found."""
+    holes, counters = len(position.holes), sum(position.holes) + sum(position.captured)
+    cause = {
+        _BOARD: f"This game has {2 * rules.width()} holes and {rules.counters()} counters, "
+        f"not {holes} and {counters}.",
+        _LATE: "Its round is past the game's max_rounds.",
+        _OWNED: f"Holes do not change hands in this game, so owned must be {rules.width()}.",
+        _FINISHED: "The game is over, so there is no move to make. "
+        "Start from an unfinished position.",
+        _UNSETTLED: "A finished position has player 0 and quiet 0.",
+        _BETWEEN: "Its board is empty, but the match would go on to another round.",
+        _NO_MOVE: "The player to move has no counters to move.",
+        _ENDED: rules.cannot_go_on,
+    }[fault]
+    raise InvalidPositionError(f"Position '{position.to_text()}'{where} cannot be used. {cause}")
 
 
 def pack(rules: Rules, states: object, *, finished_ok: bool = False) -> Packed:
-    """Check `states` [B, 18] and return them packed [B, 8]."""
-    rows = _as_array(states)
-    if rows is None or rows.ndim != 2 or rows.shape[1] != STATE_SIZE or rows.dtype.kind not in "iu":
+    """Check `states` [B, S] and return them packed [B, 8]."""
+    rows, holes = _as_array(states), 2 * rules.width()
+    if rows is None or rows.shape[1:] != (holes + 6,) or rows.dtype.kind not in "iu":
         raise InvalidArgumentError(
-            f"states must be integers of shape [B, {STATE_SIZE}], as game.to_states returns, "
+            f"states must be integers of shape [B, {holes + 6}], as game.to_states returns, "
             f"not {_describe(states, rows)}."
         )
-    packed = np.empty((len(rows), PACKED_SIZE), np.int64)
+    packed = np.empty((len(rows), FIELDS), PackedWord)
     row, fault = _pack(rules, _as_int64(rows), finished_ok, packed)
-    if fault == _VALID:
+    if fault == VALID:
         return packed
-    cause = _FAULTS[fault]
+    numbers, where = rows[row].tolist(), f" in row {row}" if len(rows) > 1 else ""
     try:
-        where = f"Position '{Position.from_row(rows[row].tolist()).to_text()}'"
+        position = Position(numbers[:holes], numbers[holes : holes + 2], *numbers[holes + 2 :])
     except InvalidPositionError as error:
-        where, cause = "The position", str(error)
-    if len(rows) > 1:
-        where += f" in row {row}"
-    raise InvalidPositionError(f"{where} cannot be used. {cause}")
+        raise InvalidPositionError(f"The position{where} cannot be used. {error}") from None
+    refuse(rules, position, fault, where)
 
 
-def unpack(packed: Packed) -> States:
-    """The inverse of `pack`: a new array [B, 18]."""
-    states = np.empty((len(packed), STATE_SIZE), np.int32)
-    _unpack(packed, states)
-    return states
+def unpack(rules: Rules, packed: Packed) -> PositionRows:
+    """The inverse of `pack`: a new array [B, S]."""
+    width, octets = rules.width(), np.ascontiguousarray(packed).view(np.uint8)
+    return np.concatenate(
+        [octets[:, :width], octets[:, 8 : 8 + width], packed[:, 2:]], axis=1, dtype=np.int32
+    )
 
 
 def as_action(action: Any, num_actions: int) -> int:
@@ -99,24 +139,25 @@ def as_actions(actions: Any, size: int, num_actions: int) -> Ints:
     return checked
 
 
-def check_legal(packed: Packed, actions: Ints, exempt: Bools | None = None) -> None:
+def check_legal(rules: Rules, packed: Packed, actions: Ints, exempt: Bools | None = None) -> None:
     """Raise unless each of `actions` [B] is legal in its row, or the row is `exempt` [B]."""
-    fine = playable(packed, actions) if exempt is None else playable(packed, actions) | exempt
+    fine = playable(rules, packed, actions)
+    fine = fine if exempt is None else fine | exempt
     if not fine.all():
         row = int(fine.argmin())
-        legal = np.flatnonzero(playable(packed[[row] * HOLES], np.arange(HOLES))).tolist()
+        legal = playable(rules, packed[[row] * MAX_HOLES], np.arange(MAX_HOLES))
         where = f" in row {row}" if len(packed) > 1 else ""
         raise IllegalActionError(
             f"Action {actions[row]}{where} is illegal: that hole is empty or not the mover's. "
-            f"Legal actions: {legal}."
+            f"Legal actions: {np.flatnonzero(legal).tolist()}."
         )
 
 
 def _as_array(values: object) -> Any:
-    try:
+    # These come of ragged lists, and of tensors that NumPy cannot see.
+    with contextlib.suppress(TypeError, ValueError, RuntimeError):
         return np.asarray(values)
-    except (TypeError, ValueError, RuntimeError):  # Ragged lists, and tensors NumPy cannot see.
-        return None
+    return None
 
 
 def _as_int64(array: Any) -> Ints:
@@ -134,52 +175,23 @@ def _describe(values: object, array: Any) -> str:
 
 @compiled
 def _pack(rules: Rules, states: Ints, finished_ok: bool, packed: Packed) -> tuple[int, int]:
+    """Returns the first row with a fault, and that fault."""
+    holes = 2 * rules.width()
     for row in range(len(states)):
-        counts = states[row, : HOLES + 2]
-        if counts.min() < 0 or counts.max() > COUNTERS or counts.sum() != COUNTERS:
-            return row, _MALFORMED
-        board = Board(0, 0)
-        for hole in range(HOLES):
-            board = add(board, arc(hole, 1), counts[hole])
-        captured0, captured1, player, quiet, owned, number = states[row, HOLES:]
-        state = State(board, captured0, captured1, player, quiet, owned, number)
-        fault = _fault(rules, state, finished_ok)
-        if fault != _VALID:
+        at, board, left = states[row], Board(0, 0, rules.width()), rules.counters()
+        for index in range(holes + 2):
+            if not 0 <= at[index] <= left:
+                return row, _BOARD
+            left -= at[index]
+            board = place(board, index, at[index]) if index < holes else board
+        at = at[holes:]
+        fields = to_fields(State(board, at[0], at[1], at[2], at[3], at[4], at[5]))
+        fault = fault_in(rules, fields, finished_ok)
+        if fault != VALID:
             return row, fault
-        store(packed, row, state)
-    return -1, _VALID
-
-
-@compiled
-def _fault(rules: Rules, state: State, finished_ok: bool) -> int:
-    in_range = 0 <= state.player <= 1 and 0 <= state.quiet < STALL and 0 < state.owned < HOLES
-    if not in_range or state.round < 1:
-        return _MALFORMED
-    if state.round > rules.max_rounds:
-        return _LATE
-    if rules.game != LAM_WALADACH and state.owned != ROW:
-        return _OWNED
-    if is_over(state):
-        if not finished_ok:
-            return _FINISHED
-        if state.player or state.quiet:
-            return _UNSETTLED
-        return _VALID if is_over(next_round(rules, state)) else _BETWEEN
-    if is_empty(side(state, state.player)):
-        return _NO_MOVE
-    if rules.game == LAM_WALADACH and total(state.board) <= FOUR:
-        return _TOO_FEW
-    return _VALID
-
-
-@compiled
-def _unpack(packed: Packed, states: States) -> None:
-    for row in range(len(packed)):
-        board = load(packed, row).board
-        for hole in range(HOLES):
-            states[row, hole] = count(board, hole)
-        for field in range(STATE_SIZE - HOLES):
-            states[row, HOLES + field] = packed[row, len(board) + field]
+        for field in range(FIELDS):
+            packed[row, field] = fields[field]
+    return -1, VALID
 
 
 @compiled
@@ -188,4 +200,4 @@ def _largest(actions: Ints) -> int:
     largest = np.uint64(0)
     for row in range(len(actions)):
         largest = max(largest, np.uint64(actions[row]))
-    return int(min(largest, np.uint64(HOLES)))
+    return int(min(largest, np.uint64(MAX_HOLES)))

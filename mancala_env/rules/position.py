@@ -1,28 +1,23 @@
-"""A position as a Python value, and as text that people can type."""
+"""A position as a Python value."""
 
 import dataclasses
-import re
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
-from mancala_env.checks import brief, is_integer, unknown_name, whole_number
-from mancala_env.errors import InvalidPositionError
-from mancala_env.rules.board import COUNTERS, HOLES, Board
-from mancala_env.rules.state import STALL, State, hole_of, holes_owned
+from mancala_env.checks import brief, is_integer, whole_number
+from mancala_env.engine.board import Board
+from mancala_env.engine.rules import COUNTERS_PER_HOLE, MAX_ROUNDS, USUAL_WIDTH, WIDTHS
+from mancala_env.engine.state import STALL, State, hole_of, holes_owned
+from mancala_env.engine.storage import Fields
+from mancala_env.errors import InvalidArgumentError, InvalidPositionError
+from mancala_env.rules.position_text import read_fields
 
-MAX_ROUNDS = 1_000_000
-STATE_SIZE = 18
+_HALF: Any = None
 
-_RANGES = {
-    "player": (0, 1),
-    "quiet": (0, STALL - 1),
-    "owned": (1, HOLES - 1),
-    "round": (1, MAX_ROUNDS),
-}
-_TEXT_HELP = (
-    "Give the 12 holes, both players' captured counters and the player to move, then quiet, "
-    "owned and round if needed, as in '4 4 4 4 4 4 4 4 4 4 4 4 / 0 0 / 0'."
-)
+
+class _HasBoard(Protocol):
+    @property
+    def holes_per_row(self) -> int: ...
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -34,7 +29,7 @@ class Position:
         captured: The counters that each player has taken this round.
         player: Who is to move.
         quiet: Moves since the last capture.
-        owned: How many holes player 0 owns.
+        owned: How many holes player 0 owns. By default half.
         round: The round being played, from 1.
     """
 
@@ -42,42 +37,60 @@ class Position:
     captured: tuple[int, ...]
     player: int
     quiet: int = 0
-    owned: int = 6
+    owned: int = _HALF
     round: int = 1
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "holes", _counts("holes", self.holes, HOLES))
-        object.__setattr__(self, "captured", _counts("captured", self.captured, 2))
-        for name, (low, high) in _RANGES.items():
+        _set(self, "holes", _counts("holes", self.holes))
+        _set(self, "captured", _counts("captured", self.captured))
+        holes, counters = len(self.holes), sum(self.holes) + sum(self.captured)
+        if holes / 2 not in WIDTHS:
+            raise InvalidPositionError(
+                f"holes must have length {2 * USUAL_WIDTH}, or on other boards an even one from "
+                f"{2 * WIDTHS[0]} to {2 * WIDTHS[-1]}, not {holes}."
+            )
+        if len(self.captured) != 2:
+            raise InvalidPositionError(f"captured must have length 2, not {len(self.captured)}.")
+        if self.owned is _HALF:
+            _set(self, "owned", holes // 2)
+        ranges = {"player": (0, 1), "quiet": (0, STALL - 1), "owned": (1, holes - 1)}
+        for name, (low, high) in (ranges | {"round": (1, MAX_ROUNDS)}).items():
             value = getattr(self, name)
             if not (is_integer(value) and low <= value <= high):
                 raise InvalidPositionError(
                     f"{name} must be a whole number from {low} to {high:,}, not {brief(value)}."
                 )
-            object.__setattr__(self, name, int(value))
-        if (counters := sum(self.holes) + sum(self.captured)) != COUNTERS:
+            _set(self, name, int(value))
+        if counters % holes or counters // holes not in COUNTERS_PER_HOLE:
             raise InvalidPositionError(
-                f"A position has {COUNTERS} counters in its holes and captured together, "
-                f"not {brief(counters)}."
+                f"A position has {4 * holes} counters in its {holes} holes and captured together, "
+                f"or on other boards {COUNTERS_PER_HOLE[0]} to {COUNTERS_PER_HOLE[-1]} for each "
+                f"hole, not {brief(counters)}."
             )
 
     def holes_of(self, player: int) -> tuple[int, ...]:
         """The holes that `player` owns, in sowing order: their action `a` lifts the `a`-th."""
         player = whole_number("player", player, 0, 1)
-        state = State(Board(0, 0), 0, 0, player, 0, self.owned, 1)
+        state = State(Board(0, 0, len(self.holes) // 2), 0, 0, player, 0, self.owned, 1)
         return tuple(hole_of(state, action) for action in range(holes_owned(state, player)))
 
     def to_row(self) -> tuple[int, ...]:
-        """The 18 numbers of this position, in the order of a row of states."""
+        """The numbers of this position, in the order of a row of states."""
         return (*self.holes, *self.captured, self.player, self.quiet, self.owned, self.round)
 
     @classmethod
-    def from_row(cls, row: Iterable[int]) -> Self:
-        """The inverse of `to_row`. `quiet`, `owned` and `round` may be left off the end."""
-        numbers = tuple(row)
-        if not HOLES + 3 <= len(numbers) <= STATE_SIZE:
-            raise InvalidPositionError(f"A row has 15 to {STATE_SIZE} numbers, not {len(numbers)}.")
-        return cls(numbers[:HOLES], numbers[HOLES : HOLES + 2], *numbers[HOLES + 2 :])
+    def from_row(cls, row: Iterable[int], game: _HasBoard | None = None) -> Self:
+        """The inverse of `to_row`. `quiet`, `owned` and `round` may be left off the end.
+
+        The row has twelve holes, unless it is of a `game` with another board.
+        """
+        numbers, holes = _numbers("A row", row), _holes_in(game) or 2 * USUAL_WIDTH
+        if not holes + 3 <= len(numbers) <= holes + 6:
+            raise InvalidPositionError(
+                f"A row with {holes} holes has {holes + 3} to {holes + 6} numbers, "
+                f"not {len(numbers)}."
+            )
+        return cls(numbers[:holes], numbers[holes : holes + 2], *numbers[holes + 2 :])
 
     def to_text(self) -> str:
         """This position as `from_text` and the command line read it."""
@@ -88,44 +101,55 @@ class Position:
         )
 
     @classmethod
-    def from_text(cls, text: str) -> Self:
-        """Read numbers set apart by spaces, commas, slashes or brackets, in the order of `to_row`.
+    def from_text(cls, text: str, game: _HasBoard | None = None) -> Self:
+        """Read numbers in the order of `to_row`, or under their names as in `repr` and JSON.
 
-        A field's name starts that field, so `repr` and JSON forms read too.
+        Slashes and brackets mark the groups, and each is counted. Without such marks there are
+        twelve holes, unless the position is of a `game` with another board.
         """
-        sizes = {"holes": HOLES, "captured": 2} | dict.fromkeys(_RANGES, 1)
-        fields: dict[str, list[int]] = {}
-        name = "holes"
-        for word in re.findall(r"""[^\s,;/|()\[\]{}=:"']+""", text.lower()):
-            if word in sizes and word not in fields:
-                name = word
-                fields[name] = []
-            elif re.fullmatch(r"[-+]?[0-9]{1,9}", word):
-                if len(fields.get(name, ())) == sizes[name]:
-                    name = next((other for other in sizes if other not in fields), "")
-                if not name:
-                    raise InvalidPositionError(f"The position has too many numbers. {_TEXT_HELP}")
-                fields.setdefault(name, []).append(int(word))
-            elif word in sizes:
-                raise InvalidPositionError(f"The position gives {word} twice. {_TEXT_HELP}")
-            elif word != "position":
-                raise InvalidPositionError(f"{unknown_name('field', word, sizes)} {_TEXT_HELP}")
-        for name in ("holes", "captured", "player", *fields):
-            if len(fields.get(name, ())) != sizes[name]:
-                raise InvalidPositionError(f"The position lacks a number for {name}. {_TEXT_HELP}")
-        values: dict[str, Any] = {k: v if sizes[k] > 1 else v[0] for k, v in fields.items()}
-        return cls(**values)
+        return cls(**read_fields(text, _holes_in(game)))
 
 
-def _counts(name: str, values: Any, length: int) -> tuple[int, ...]:
+_set = object.__setattr__
+
+
+def position_fields(position: Position) -> Fields:
+    """`position` as the engine's eight integers."""
+    holes = position.holes
+    both, bits = int.from_bytes(holes, "little"), 4 * len(holes)
+    first, second = position.captured
+    turn = position.player, position.quiet, position.owned, position.round
+    return both & (1 << bits) - 1, both >> bits, first, second, *turn
+
+
+def position_from(width: int, fields: Fields) -> Position:
+    """The inverse of `position_fields`. The engine's own positions need no checks."""
+    low, high, first, second, player, quiet, owned, number = fields
+    position = object.__new__(Position)
+    _set(position, "holes", tuple((low | high << 8 * width).to_bytes(2 * width, "little")))
+    _set(position, "captured", (first, second))
+    _set(position, "player", player)
+    _set(position, "quiet", quiet)
+    _set(position, "owned", owned)
+    _set(position, "round", number)
+    return position
+
+
+def _holes_in(game: _HasBoard | None) -> int | None:
+    if game is not None and not hasattr(game, "holes_per_row"):
+        raise InvalidArgumentError(f"game must be one from load_game, not {brief(game)}.")
+    return None if game is None else 2 * game.holes_per_row
+
+
+def _numbers(name: str, values: Any) -> tuple[Any, ...]:
     try:
-        counts = tuple(values)
+        return tuple(values)
     except TypeError:
-        raise InvalidPositionError(
-            f"{name} must be {length} counts, not {brief(values)}."
-        ) from None
-    if len(counts) != length:
-        raise InvalidPositionError(f"{name} must have length {length}, not {len(counts)}.")
+        raise InvalidPositionError(f"{name} must be numbers, not {brief(values)}.") from None
+
+
+def _counts(name: str, values: Any) -> tuple[int, ...]:
+    counts = _numbers(name, values)
     for value in counts:
         if type(value) is not int and not is_integer(value):
             raise InvalidPositionError(f"{name} must be whole numbers, not {brief(value)}.")

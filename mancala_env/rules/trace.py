@@ -1,13 +1,16 @@
-"""A move told lap by lap, for renderers and for people learning the games."""
+"""A move told lap by lap, for renderers and for people learning the games.
+
+This runs the engine's own functions as plain Python, so that it can watch each step.
+"""
 
 from dataclasses import dataclass
 
-from mancala_env.arrays import Packed
-from mancala_env.rules import kernel, lam_waladach
-from mancala_env.rules.board import HOLES, Board, Lap, count
-from mancala_env.rules.kernel import Rules
-from mancala_env.rules.position import Position
-from mancala_env.rules.state import STALL, State, hole_of, holes_owned, is_over, load
+from mancala_env.engine.board import Board, count
+from mancala_env.engine.move import conclude, go_on, sow_on
+from mancala_env.engine.rules import STORE, Lap, Rules, Sowing
+from mancala_env.engine.state import STALL, State, hole_of, is_over
+from mancala_env.engine.storage import to_fields
+from mancala_env.rules.position import Position, position_from
 
 
 @dataclass(frozen=True)
@@ -17,16 +20,18 @@ class TracedLap:
     Attributes:
         hole: The hole that was lifted. For an opening, the starter's last hole.
         counters: How many were sown, starting in the next hole.
-        landing: Where the last one fell.
-        captured: How many the mover took in this lap.
+        landing: The hole where the last one fell, or None for the mover's store.
+        captured: How many the mover took in this lap, those sown into a store included.
         holes: The board after the lap and its captures.
+        path: Where each counter fell, as for `landing`.
     """
 
     hole: int
     counters: int
-    landing: int
+    landing: int | None
     captured: int
     holes: tuple[int, ...]
+    path: tuple[int | None, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Trace:
         action: The move.
         laps: Its laps, in order.
         endless: Whether the lap limit stopped the sowing.
-        extra_move: Whether the mover captured and moves again.
+        extra_move: Whether the move earned another, which the mover now makes.
         passed: The player who was due next but had no counters, if any.
         stalled: Whether the move ended the round by being one quiet move too many.
         round_counts: Both players' counters if the move ended a round, else None.
@@ -62,60 +67,57 @@ class Trace:
         """The counters taken by the sowing, without those swept up at the end of a round."""
         return sum(lap.captured for lap in self.laps)
 
+    @property
+    def swept(self) -> tuple[int, int]:
+        """What each player took from the board because the move ended the round."""
+        before = list(self.before.captured)
+        before[self.before.player] += self.captured
+        first, second = self.round_counts or before
+        return first - before[0], second - before[1]
 
-def trace_move(rules: Rules, packed: Packed, action: int) -> Trace:
-    """Trace a legal `action` in the single row of `packed`."""
-    state = load(packed, 0)
+
+def trace_move(rules: Rules, state: State, action: int) -> Trace:
+    """Trace a legal `action`."""
     hole = hole_of(state, action)
-    first = kernel.sow_lap(rules.game, state.board, hole)
-    moved, laps, endless = _relay(rules, state, first, hole, count(state.board, hole))
-    ended = is_over(moved)
-    after = kernel.next_round(rules, moved) if ended else moved
-    took = any(lap.captured for lap in laps)
-    due = state.player if took and rules.game == kernel.LAM_WALADACH else 1 - state.player
+    first = rules.lap(state.board, hole)
+    last, laps = _watch(rules, Sowing(state, first, hole, count(state.board, hole)))
+    moved = conclude(rules, state, last)
+    ended, after, last = is_over(moved), go_on(rules, moved), rules.capture(state, last)
+    due = state.player if rules.moves_again(last) else 1 - state.player
     return Trace(
-        before=_position(state),
+        before=position_from(rules.width(), to_fields(state)),
         action=action,
         laps=laps,
-        endless=endless,
+        endless=last.relays,
         extra_move=not ended and due == moved.player == state.player,
         passed=due if not ended and due != moved.player else None,
-        stalled=not took and state.quiet + 1 == STALL,
+        stalled=not last.taken and state.quiet + 1 == STALL,
         round_counts=(moved.captured0, moved.captured1) if ended else None,
-        opening=trace_opening(rules, after.owned, after.round) if after.round > state.round else (),
-        after=_position(after),
+        opening=trace_opening(rules, after) if after.round > state.round else (),
+        after=position_from(rules.width(), to_fields(after)),
     )
 
 
-def trace_opening(rules: Rules, owned: int, number: int) -> tuple[TracedLap, ...]:
-    """The laps that open round `number`: none if it has no opening."""
-    if number > rules.last_opening:
-        return ()
-    state = kernel.filled(owned, number)
-    own = holes_owned(state, state.player)
-    first = lam_waladach.opening_lap(state)
-    in_hand = lam_waladach.OPENING_COUNTERS * own
-    return _relay(rules, state, first, hole_of(state, own - 1), in_hand)[1]
+def trace_opening(rules: Rules, start: State) -> tuple[TracedLap, ...]:
+    """The laps that led to the `start` of a round: none if it has no opening."""
+    opening = rules.opening_move(start.owned, start.round)
+    return () if opening is None else _watch(rules, opening)[1]
 
 
-def _relay(
-    rules: Rules, state: State, lap: Lap, hole: int, counters: int
-) -> tuple[State, tuple[TracedLap, ...], bool]:
-    """Let the kernel play the move, then sow as many laps again, one at a time, to watch them."""
-    moved, length = kernel.relay(rules.game, state, lap)
+def _watch(rules: Rules, sowing: Sowing) -> tuple[Lap, tuple[TracedLap, ...]]:
+    """Let the engine sow the move, then sow as many laps again, one at a time, to watch them."""
+    state, lap, hole, counters = sowing
+    last, length = sow_on(rules, lap, 1)
     laps = []
-    for _ in range(length - 1):
-        laps.append(TracedLap(hole, counters, lap.landing, lap.taken, _holes(lap.board)))
-        hole, counters = lap.landing, count(lap.board, lap.landing)
-        lap = kernel.sow_lap(rules.game, lap.board, hole)
-    lap = kernel.after_last_lap(rules.game, lap)
-    laps.append(TracedLap(hole, counters, lap.landing, lap.taken, _holes(lap.board)))
-    return moved, tuple(laps), lap.relays
+    for number in range(1, length + 1):
+        lap = rules.capture(state, lap) if number == length else lap
+        path = tuple(None if at == STORE else at for at in rules.path(hole, counters))
+        laps.append(TracedLap(hole, counters, path[-1], lap.taken, _holes(lap.board), path))
+        if number < length:
+            hole, counters = lap.landing, count(lap.board, lap.landing)
+            lap = rules.lap(lap.board, hole)
+    return last, tuple(laps)
 
 
 def _holes(board: Board) -> tuple[int, ...]:
-    return tuple(count(board, hole) for hole in range(HOLES))
-
-
-def _position(state: State) -> Position:
-    return Position.from_row((*_holes(state.board), *state[1:]))
+    return tuple(count(board, hole) for hole in range(2 * board.width))

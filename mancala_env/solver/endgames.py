@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mancala_env.arrays import Bytes, Ints
-from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import HOLES, ROW, Board, add, arc, count, total
-from mancala_env.rules.kernel import move
-from mancala_env.rules.state import (
+from mancala_env.engine.board import MAX_HOLES, Board, count, place, total
+from mancala_env.engine.move import move
+from mancala_env.engine.rules import COUNTERS_PER_HOLE, Rules
+from mancala_env.engine.state import (
     STALL,
     State,
     captured,
@@ -27,22 +27,30 @@ from mancala_env.rules.state import (
     seen_by,
     take_own_sides,
 )
+from mancala_env.jit import compiled, heed_signals, inlined
 
 SHARE, HORIZON = range(2)
-MAX_COUNTERS = 16
 
 Links = NDArray[np.int32]
 
 # _BOARDS[h, n] counts the ways to put fewer than n counters into h + 1 holes.
 _BOARDS = np.array(
-    [[math.comb(n + hole, hole + 1) for n in range(MAX_COUNTERS + 2)] for hole in range(HOLES)]
+    [
+        [math.comb(n + hole, hole + 1) for n in range(MAX_HOLES * COUNTERS_PER_HOLE[-1] + 2)]
+        for hole in range(MAX_HOLES)
+    ]
 )
 
 
-@inlined
-def table_size(split: int, counters: int) -> int:
+def table_counters(rules: Rules) -> int:
+    """The most counters on the board that the tables of a game cover."""
+    fitting = np.searchsorted(_BOARDS[2 * rules.width() - 1], rules.table_boards, "right")
+    return min(int(fitting) - 2, rules.counters())
+
+
+def table_size(width: int, split: int, counters: int) -> int:
     """The positions with up to `counters` on the board when one player owns `split` holes."""
-    return int(_BOARDS[HOLES - 1, counters + 1]) * _movers(split)
+    return int(_BOARDS[2 * width - 1, counters + 1]) * _movers(width, split)
 
 
 @inlined
@@ -50,40 +58,40 @@ def index_of(state: State) -> int:
     """The column of a table that holds `state`. Positions with fewer counters come first."""
     board = seen_by(state, state.player)
     rank = counters = 0
-    for hole in range(HOLES):
+    for hole in range(2 * board.width):
         counters += count(board, hole)
         rank += _BOARDS[hole, counters]
     own = holes_owned(state, state.player)
-    return rank * _movers(own) + (own > ROW)
+    return rank * _movers(board.width, own) + (own > board.width)
 
 
 @inlined
-def _movers(split: int) -> int:
-    """With six holes each, the two players' views are the same position."""
-    return 1 if split == ROW else 2
+def _movers(width: int, split: int) -> int:
+    """With a row each, the two players' views are the same position."""
+    return 1 if split == width else 2
 
 
 @inlined
-def _state_at(split: int, index: int) -> State:
-    """The inverse of `index_of`, with player 0 to move. `split` is at most 6."""
-    rank, mover_owns_more = divmod(index, _movers(split))
-    board, counters = Board(0, 0), MAX_COUNTERS
-    for hole in range(HOLES - 1, -1, -1):
+def _state_at(width: int, split: int, counters: int, index: int) -> State:
+    """The inverse of `index_of` for that many `counters`, with player 0 to move."""
+    rank, mover_owns_more = divmod(index, _movers(width, split))
+    board, holes = Board(0, 0, width), 2 * width
+    rank -= _BOARDS[holes - 1, counters]
+    for hole in range(holes - 2, -1, -1):
         above = counters
         while _BOARDS[hole, counters] > rank:
             counters -= 1
         rank -= _BOARDS[hole, counters]
-        if hole < HOLES - 1:
-            board = add(board, arc(hole + 1, 1), above - counters)
-    return from_view(add(board, arc(0, 1), counters), HOLES - split if mover_owns_more else split)
+        board = place(board, hole + 1, above - counters)
+    return from_view(place(board, 0, counters), holes - split if mover_owns_more else split)
 
 
-def build_table(game: int, split: int, counters: int, advance: Callable[[int], None]) -> Bytes:
+def build_table(rules: Rules, split: int, counters: int, advance: Callable[[int], None]) -> Bytes:
     """The table [2, N] up to `counters`. `advance` is told of the positions done."""
-    table = np.zeros((2, table_size(split, counters)), np.uint8)
+    table = np.zeros((2, table_size(rules.width(), split, counters)), np.uint8)
     for on_board in range(1, counters + 1):
-        start, end = table_size(split, on_board - 1), table_size(split, on_board)
-        shares, best_capture, bounds, links = _link(game, split, start, end, table)
+        start, end = (table_size(rules.width(), split, n) for n in (on_board - 1, on_board))
+        shares, best_capture, bounds, links = _link(rules, split, on_board, start, end, table)
         earlier = np.empty_like(shares)
         for moves_left in range(1, STALL + 1):
             shares, earlier = earlier, shares
@@ -99,9 +107,9 @@ def build_table(game: int, split: int, counters: int, advance: Callable[[int], N
 
 @compiled
 def _link(
-    game: int, split: int, start: int, end: int, table: Bytes
+    rules: Rules, split: int, on_board: int, start: int, end: int, table: Bytes
 ) -> tuple[Bytes, Bytes, Ints, Links]:
-    """The moves of the n positions from `start` to `end`, which have equally many counters.
+    """The moves of the n positions from `start` to `end`, which have `on_board` counters.
 
     Returns:
         shares [2n]: The mover's and the opponent's share of each position if play stalled there.
@@ -113,16 +121,18 @@ def _link(
     shares = np.empty(2 * size, np.uint8)
     best_capture = np.zeros(size, np.uint8)
     bounds = np.zeros(size + 1, np.int64)
-    links = np.empty(size * ROW, np.int32)  # The two players own six holes on average.
+    links = np.empty(size * rules.width(), np.int32)  # The two players own a row on average.
     used = 0
     for at in range(size):
-        state = _state_at(split, start + at)
+        if at % 65536 == 0:
+            heed_signals()
+        state = _state_at(rules.width(), split, on_board, start + at)
         stalled = take_own_sides(state)
         shares[2 * at], shares[2 * at + 1] = stalled.captured0, stalled.captured1
         for action in range(state.owned):
             if not is_legal(state, action):
                 continue
-            after = move(game, state, action)
+            after = move(rules, state, action)
             if after.quiet:
                 links[used] = 2 * (index_of(after) - start) + after.player
                 used += 1

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Bytes, Ints, Packed
-from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import COUNTERS, HOLES, total
-from mancala_env.rules.kernel import best_gain, move
-from mancala_env.rules.state import (
-    PACKED_SIZE,
+from mancala_env.arrays import Bytes, Ints, Packed, PackedWord
+from mancala_env.engine.board import MAX_HOLES, total
+from mancala_env.engine.move import best_gain, move
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import (
     STALL,
     State,
     captured,
@@ -20,16 +19,15 @@ from mancala_env.rules.state import (
     holes_owned,
     is_legal,
     is_over,
-    load,
     side,
-    store,
 )
+from mancala_env.engine.storage import FIELDS, load, store
+from mancala_env.jit import compiled, heed_signals, inlined
 from mancala_env.solver.endgames import HORIZON, SHARE, index_of
 from mancala_env.solver.transpositions import THIS_QUIET_ONLY, recall, remember
 
 UNKNOWN = -128
 
-_MAX_DEPTH = COUNTERS * STALL + 1
 # A frame: the share needed, the best bound so far and its horizon, and the moves yet to try.
 _NEED, _BEST, _HORIZON, _UNTRIED, _MOVES = range(5)
 
@@ -37,7 +35,6 @@ _NEED, _BEST, _HORIZON, _UNTRIED, _MOVES = range(5)
 class Workspace(NamedTuple):
     """All that the search reads and writes. `nodes` [1] counts the positions expanded."""
 
-    game: int
     table: Bytes
     table_counters: int
     memory: Ints
@@ -46,11 +43,12 @@ class Workspace(NamedTuple):
     nodes: Ints
 
 
-def new_workspace(game: int, table: Bytes, table_counters: int, memory: Ints) -> Workspace:
+def new_workspace(rules: Rules, table: Bytes, table_counters: int, memory: Ints) -> Workspace:
     """A workspace around an endgame table that reaches up to `table_counters`."""
-    path = np.empty((_MAX_DEPTH, PACKED_SIZE), np.int64)
-    frames = np.empty((_MAX_DEPTH, _MOVES + HOLES), np.int64)
-    return Workspace(game, table, table_counters, memory, path, frames, np.zeros(1, np.int64))
+    depth = rules.counters() * STALL + 1
+    path = np.empty((depth, FIELDS), PackedWord)
+    frames = np.empty((depth, _MOVES + rules.actions()), np.int64)
+    return Workspace(table, table_counters, memory, path, frames, np.zeros(1, np.int64))
 
 
 @inlined
@@ -101,7 +99,7 @@ def _note(frames: Ints, depth: int, state: State, after: State, bound: int, hori
 
 
 @inlined
-def _expand(work: Workspace, depth: int, state: State, need: int) -> None:
+def _expand(rules: Rules, work: Workspace, depth: int, state: State, need: int) -> None:
     """Open a frame. Moves with a known answer are settled; the rest wait, the best one last."""
     frames = work.frames
     store(work.path, depth, state)
@@ -110,14 +108,14 @@ def _expand(work: Workspace, depth: int, state: State, need: int) -> None:
     for action in range(holes_owned(state, state.player)):
         if not is_legal(state, action):
             continue
-        after = move(work.game, state, action)
+        after = move(rules, state, action)
         need_after = _need_after(state, after, need)
         lower, upper, horizon = _known(work, after, need_after)
         if not lower < need_after <= upper:
             if _note(frames, depth, state, after, lower if lower >= need_after else upper, horizon):
                 return
             continue
-        entry = _promise(work.game, state, after) * HOLES + action
+        entry = _promise(rules, state, after) * MAX_HOLES + action
         insert_sorted(frames[depth, _MOVES:], frames[depth, _UNTRIED], entry)
         frames[depth, _UNTRIED] += 1
 
@@ -132,15 +130,15 @@ def insert_sorted(entries: Ints, length: int, entry: int) -> None:
 
 
 @inlined
-def _promise(game: int, state: State, after: State) -> int:
+def _promise(rules: Rules, state: State, after: State) -> int:
     """How good a move looks: its capture, the next mover's best one, and the counters kept."""
-    best_next = best_gain(game, after)
+    best_next = best_gain(rules, after)
     swing = gain(state, after) + (best_next if after.player == state.player else -best_next)
     return 4 * swing + 2 * gain(state, after) + total(side(after, state.player))
 
 
-@compiled
-def _test(work: Workspace, root: State, need: int, node_limit: int) -> int:
+@inlined
+def _test(rules: Rules, work: Workspace, root: State, need: int, node_limit: int) -> int:
     """A lower bound on the mover's share that reaches `need`, or an upper bound below it."""
     lower, upper, _ = _known(work, root, need)
     if not lower < need <= upper:
@@ -148,7 +146,9 @@ def _test(work: Workspace, root: State, need: int, node_limit: int) -> int:
     frames, depth, state = work.frames, 0, root
     while work.nodes[0] < node_limit:
         work.nodes[0] += 1
-        _expand(work, depth, state, need)
+        if work.nodes[0] % 32768 == 0:
+            heed_signals()
+        _expand(rules, work, depth, state, need)
         while frames[depth, _UNTRIED] == 0:
             bound, horizon = frames[depth, _BEST], frames[depth, _HORIZON]
             reached = bound >= frames[depth, _NEED]
@@ -157,22 +157,22 @@ def _test(work: Workspace, root: State, need: int, node_limit: int) -> int:
             if depth == 0:
                 return int(bound)
             depth -= 1
-            after, state = state, load(work.path, depth)
+            after, state = state, load(rules, work.path, depth)
             _note(frames, depth, state, after, bound, horizon)
         frames[depth, _UNTRIED] -= 1
-        after = move(work.game, state, frames[depth, _MOVES + frames[depth, _UNTRIED]] % HOLES)
+        after = move(rules, state, frames[depth, _MOVES + frames[depth, _UNTRIED]] % MAX_HOLES)
         state, need = after, _need_after(state, after, frames[depth, _NEED])
         depth += 1
     return UNKNOWN
 
 
-@compiled
-def share_of(work: Workspace, state: State, node_limit: int) -> int:
+@inlined
+def _share_of(rules: Rules, work: Workspace, state: State, node_limit: int) -> int:
     """The mover's exact share, by bisection, or `UNKNOWN` if `work.nodes` reaches the limit."""
     lower, upper = 0, total(state.board)
     while lower < upper:
         need = (lower + upper + 1) // 2
-        bound = _test(work, state, need, node_limit)
+        bound = _test(rules, work, state, need, node_limit)
         if bound == UNKNOWN:
             return UNKNOWN
         lower, upper = (bound, upper) if bound >= need else (lower, bound)
@@ -180,16 +180,21 @@ def share_of(work: Workspace, state: State, node_limit: int) -> int:
 
 
 @compiled
-def solve_rows(work: Workspace, packed: Packed, margins: Ints, node_limit: int) -> int:
-    """Write each legal move's final margin to `margins` [B, A]. Returns the rows completed."""
+def solve_rows(rules: Rules, work: Workspace, packed: Packed, margins: Ints, max_nodes: int) -> int:
+    """Write each legal move's final margin to `margins` [B, A].
+
+    Returns the rows completed, stopping at the first that takes more than `max_nodes`.
+    """
     for row in range(len(packed)):
-        state = load(packed, row)
+        if row % 32768 == 32767:
+            heed_signals()
+        state, node_limit = load(rules, packed, row), work.nodes[0] + max_nodes
         for action in range(margins.shape[1]):
-            if is_legal(state, action) and margins[row, action] == UNKNOWN:
-                after = move(work.game, state, action)
-                share = share_of(work, after, node_limit)
+            if is_legal(state, action):
+                after = move(rules, state, action)
+                share = _share_of(rules, work, after, node_limit)
                 if share == UNKNOWN:
                     return row
                 final = captured(state, state.player) + _share_before(state, after, share)
-                margins[row, action] = 2 * final - COUNTERS
+                margins[row, action] = 2 * final - rules.counters()
     return len(packed)

@@ -8,14 +8,25 @@ from numpy.typing import ArrayLike
 
 from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.checks import whole_number
+from mancala_env.engine.board import total
+from mancala_env.engine.move import move
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import STALL, is_legal, is_over
+from mancala_env.engine.storage import BOARD, OWNED, column, load
 from mancala_env.errors import SolverLimitError
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
-from mancala_env.rules.board import COUNTERS, ROW, total
-from mancala_env.rules.game import Game, as_game, first_position, pack_position
-from mancala_env.rules.kernel import LAM_WALADACH, move
+from mancala_env.rules.game import (
+    Game,
+    as_game,
+    describe,
+    first_position,
+    initial_packed,
+    pack_position,
+    round_rules,
+)
 from mancala_env.rules.position import Position
-from mancala_env.rules.state import PACKED_OWNED, STALL, is_legal, is_over, load
+from mancala_env.solver import endgames
 from mancala_env.solver.endgames import HORIZON, index_of
 from mancala_env.solver.search import UNKNOWN, Workspace, new_workspace, solve_rows
 from mancala_env.solver.table_cache import load_table
@@ -26,9 +37,6 @@ MAX_NODES = 100_000_000
 
 MEMORY_MB = 256
 
-# Compiled code cannot be interrupted, so it hands control back this often for Ctrl-C.
-_NODES_PER_CALL = 3_000_000
-
 
 class Solver:
     """Solves rounds of one game in fixed memory, and remembers what it has proved."""
@@ -37,8 +45,7 @@ class Solver:
         self, game: Game, *, memory_mb: int = MEMORY_MB, table_counters: int | None = None
     ) -> None:
         if table_counters is None:
-            # Lam Waladach's endings loop for up to 200 moves, which a search handles badly.
-            table_counters = 12 if game.rules.game == LAM_WALADACH else 10
+            table_counters = endgames.table_counters(game.rules)
         self._game = game
         self._table_counters = table_counters
         self._memory = new_memory(memory_mb)
@@ -50,43 +57,66 @@ class Solver:
         """The positions searched so far."""
         return sum(int(work.nodes[0]) for work in self._workspaces.values())
 
-    def margins(self, packed: Packed, max_nodes: int = MAX_NODES) -> Floats:
-        """Each move's final margin [B, A] for the mover; minus infinity where it is illegal."""
-        margins = np.full((len(packed), self._game.num_actions), UNKNOWN)
+    def margins(self, packed: Packed, max_nodes: int = MAX_NODES, *, skip: bool = False) -> Floats:
+        """Each move's final margin [B, A] for the mover; minus infinity where it is illegal.
+
+        A row that takes more than `max_nodes` raises `SolverLimitError`, or with `skip` is NaN.
+        """
+        game, margins = self._game, np.empty((len(packed), self._game.num_actions), np.float32)
+        if not skip and not within_reach(game) and max_nodes <= MAX_NODES:
+            start = initial_packed(game)
+            if (packed[:, BOARD] == start[:, BOARD]).all(axis=1).any():
+                raise _beyond(game, start, f"it takes more than {MAX_NODES:,} positions")
         with self._lock:
             for work, rows in self._by_split(packed):
-                margins[rows] = _solve(work, packed[rows], margins[rows], max_nodes)
-        return np.where(margins == UNKNOWN, -np.inf, margins).astype(np.float32)
+                part, found = packed[rows], np.full((len(rows), game.num_actions), UNKNOWN)
+                open_rows, done = [], 0
+                while done < len(rows):
+                    done += solve_rows(game.rules, work, part[done:], found[done:], max_nodes)
+                    if done < len(rows):
+                        if not skip:
+                            cause = f"it is still open after {max_nodes:,} positions"
+                            raise _beyond(game, part[done:], cause)
+                        open_rows.append(done)
+                        done += 1
+                margins[rows] = np.where(found == UNKNOWN, -np.inf, found)
+                margins[rows[open_rows]] = np.nan
+        return margins
 
     def progress(self, packed: Packed) -> Ints:
         """A rank [B, A] for moves of equal value: the higher, the sooner the round is settled."""
         ranks = np.zeros((len(packed), self._game.num_actions), np.int64)
         with self._lock:
             for work, rows in self._by_split(packed):
-                ranks[rows] = _progress(work, packed[rows], self._game.num_actions)
+                ranks[rows] = _progress(self._game.rules, work, packed[rows])
         return ranks
 
     def _by_split(self, packed: Packed) -> list[tuple[Workspace, Ints]]:
-        splits = ROW - np.abs(packed[:, PACKED_OWNED] - ROW)
+        width = self._game.holes_per_row
+        splits = width - np.abs(column(packed, OWNED) - width)
         return [(self._work(s), np.flatnonzero(splits == s)) for s in np.unique(splits).tolist()]
 
     def _work(self, split: int) -> Workspace:
         if split not in self._workspaces:
             table = load_table(self._game, split, self._table_counters)
             self._workspaces[split] = new_workspace(
-                self._game.rules.game, table, self._table_counters, self._memory
+                self._game.rules, table, self._table_counters, self._memory
             )
         return self._workspaces[split]
 
 
 def shared_solver(game: Game) -> Solver:
-    """This process's solver for `game`. Options do not change what a round is worth."""
-    return _solver_named(game.name)
+    """This process's solver for `game`, and for every game that has the same rounds."""
+    return _solver_for(round_rules(game))
 
 
-@functools.cache
-def _solver_named(name: str) -> Solver:
-    return Solver(Game(name))
+_solver_for = functools.lru_cache(maxsize=4)(Solver)
+
+
+def within_reach(game: Game) -> bool:
+    """Whether the solver finishes the start of `game` within its default limit."""
+    per_hole = game.counters // (2 * game.holes_per_row)
+    return per_hole <= game.rules.solver_reach.get(game.holes_per_row, per_hole)
 
 
 def solve(game: Game | str, position: Position, *, max_nodes: int = MAX_NODES) -> dict[int, int]:
@@ -101,7 +131,7 @@ def solve(game: Game | str, position: Position, *, max_nodes: int = MAX_NODES) -
 
 
 def solve_batch(game: Game | str, states: ArrayLike, *, max_nodes: int = MAX_NODES) -> Floats:
-    """`solve` for `states` [B, 18]: margins [B, A], minus infinity where a move is illegal."""
+    """`solve` for `states` [B, S]: margins [B, A], minus infinity where a move is illegal."""
     game = as_game(game)
     return shared_solver(game).margins(packing.pack(game.rules, states), node_limit(max_nodes))
 
@@ -111,31 +141,30 @@ def node_limit(max_nodes: object) -> int:
     return whole_number("max_nodes", max_nodes, 1, 10**12)
 
 
-def _solve(work: Workspace, packed: Packed, margins: Ints, max_nodes: int) -> Ints:
-    done = spent_on_row = 0
-    while done < len(packed):
-        if spent_on_row >= max_nodes:
-            raise SolverLimitError(
-                f"Position '{first_position(packed[done:]).to_text()}' is beyond the solver: "
-                f"it is still open after {max_nodes:,} positions. Raise max_nodes to search longer."
-            )
-        allowance = min(_NODES_PER_CALL, max_nodes - spent_on_row)
-        solved = solve_rows(work, packed[done:], margins[done:], work.nodes[0] + allowance)
-        done += solved
-        spent_on_row = 0 if solved else spent_on_row + allowance
-    return margins
+def _beyond(game: Game, packed: Packed, cause: str) -> SolverLimitError:
+    """The error for the first row of `packed`."""
+    advice = "Raise max_nodes to search longer"
+    if not within_reach(game):
+        per_hole, width = game.counters // (2 * game.holes_per_row), game.holes_per_row
+        while not within_reach(as_game(game, holes_per_row=width)):
+            width -= 1
+        advice += f", or take a smaller board: holes_per_row={width}, counters_per_hole={per_hole}"
+    return SolverLimitError(
+        f"Position '{first_position(game, packed).to_text()}' of {describe(game)} is beyond the "
+        f"solver: {cause}. {advice}."
+    )
 
 
 @compiled
-def _progress(work: Workspace, packed: Packed, num_actions: int) -> Ints:
+def _progress(rules: Rules, work: Workspace, packed: Packed) -> Ints:
     """Fewer counters left come first, then a shorter horizon. Neither depends on past searches."""
-    ranks = np.zeros((len(packed), num_actions), np.int64)
+    ranks = np.zeros((len(packed), rules.actions()), np.int64)
     for row in range(len(packed)):
-        state = load(packed, row)
-        for action in range(num_actions):
+        state = load(rules, packed, row)
+        for action in range(rules.actions()):
             if is_legal(state, action):
-                after = move(work.game, state, action)
+                after = move(rules, state, action)
                 in_table = not is_over(after) and total(after.board) <= work.table_counters
                 horizon = np.int64(work.table[HORIZON, index_of(after)]) if in_table else 0
-                ranks[row, action] = (COUNTERS - total(after.board)) * (STALL + 1) - horizon
+                ranks[row, action] = (rules.counters() - total(after.board)) * (STALL + 1) - horizon
     return ranks

@@ -1,48 +1,49 @@
-"""Endgame tables on disk: built on first use, and built again if the file is damaged."""
+"""Endgame tables on disk: built on first use, and again if the file or the source has changed."""
 
-import hashlib
 import logging
+from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from mancala_env.arrays import Bytes
+from mancala_env.cache import Shelf, digest, sources
 from mancala_env.errors import FileError
-from mancala_env.files import cache_folder, write_atomically
 from mancala_env.progress import progress_bar
-from mancala_env.rules.game import Game
-from mancala_env.rules.kernel import RULES_VERSION
+from mancala_env.rules.game import Game, round_rules
 from mancala_env.solver.endgames import build_table, table_size
 
-TABLE_FORMAT = 1
+_FOLDERS = [Path(__file__).parent.with_name(name) for name in ("engine", "games", "solver")]
+_SHELF = Shelf("tables", digest(source for folder in _FOLDERS for source in sources(folder)))
 
 _log = logging.getLogger(__name__)
 
 
+def solved_once(name: str, solve: Callable[[], bytes]) -> bytes:
+    """What `solve` makes, from the cache if the present rules and solver have made it before."""
+    if (contents := _SHELF.load(name)) is None:
+        contents = solve()
+        try:
+            _SHELF.store(name, contents)
+        except FileError as error:
+            _log.warning("%s This work is not kept. Set MANCALA_CACHE to a writable folder.", error)
+    return contents
+
+
 def load_table(game: Game, split: int, counters: int) -> Bytes:
     """The table [2, N] up to `counters` on the board, where one player owns `split` holes."""
-    name = f"{game.name}-rules{RULES_VERSION}-split{split}-upto{counters}.table{TABLE_FORMAT}"
-    path = cache_folder() / "tables" / name
-    size = table_size(split, counters)
-    try:
-        stored = path.read_bytes()
-    except OSError:
-        stored = b""
-    contents = stored[: 2 * size]
-    if stored == _sealed(name, contents):
-        return np.frombuffer(contents, np.uint8).reshape(2, size).copy()
+    width = game.holes_per_row
 
-    with progress_bar() as bar:
-        task = bar.add_task(
-            f"Solving {game.title} endings, {split} holes to {12 - split}", total=size
-        )
-        table = build_table(game.rules.game, split, counters, lambda done: bar.advance(task, done))
-    try:
-        write_atomically(path, _sealed(name, table.tobytes()))
-    except FileError as error:
-        _log.warning("%s The table is not kept. Set MANCALA_CACHE to a writable folder.", error)
-    return table
+    def build() -> bytes:
+        with progress_bar() as bar:
+            title = f"Solving {game.title} endings, {split} holes to {2 * width - split}"
+            task = bar.add_task(title, total=table_size(width, split, counters))
+            return build_table(
+                game.rules, split, counters, lambda n: bar.advance(task, n)
+            ).tobytes()
 
-
-def _sealed(name: str, contents: bytes) -> bytes:
-    """`contents` and a checksum that covers the name, so that a swapped file is caught too."""
-    return contents + hashlib.sha256(name.encode() + contents).digest()
+    # The counters that a game starts with make no difference to its endings.
+    options = round_rules(game).options | {"holes_per_row": width, "counters_per_hole": 0}
+    key = digest([repr(sorted(options.items())).encode()])
+    contents = solved_once(f"{game.name}-{key}-split{split}-upto{counters}.table", build)
+    return np.frombuffer(contents, np.uint8).reshape(2, -1).copy()

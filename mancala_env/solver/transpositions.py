@@ -8,19 +8,21 @@ filed under its exact `quiet`. Keys are whole positions, so a lookup is never a 
 import numpy as np
 
 from mancala_env.arrays import Ints
+from mancala_env.engine.board import total
+from mancala_env.engine.random_play import scramble
+from mancala_env.engine.state import STALL, State, holes_owned, seen_by
 from mancala_env.jit import inlined
-from mancala_env.rules.board import total
-from mancala_env.rules.random_play import scramble
-from mancala_env.rules.state import STALL, State, holes_owned, seen_by
 
 THIS_QUIET_ONLY = 255
 """The horizon of a bound whose proof met the stall."""
 
 _WAYS = 4
-# An entry is two words. The first: six holes, the quiet it is filed under, the horizon.
-# The second: six holes, the number that the mover owns, the lower and the upper bound.
-_FIRST_KEY, _SECOND_KEY = (1 << 56) - 1, (1 << 52) - 1
-_ANY_QUIET = 255
+# An entry is two words, each with a row of holes in its low 49 bits. Above them the first has how
+# many holes the mover owns, whether the entry is for one quiet only, and that quiet or else the
+# horizon. The second has the lower and the upper bound.
+_ROW_BITS = 49
+_OWNED, _ONE_QUIET, _MOVES = _ROW_BITS, _ROW_BITS + 4, _ROW_BITS + 5
+_LOWER, _UPPER = _ROW_BITS, _ROW_BITS + 7
 
 
 def new_memory(megabytes: int) -> Ints:
@@ -30,31 +32,42 @@ def new_memory(megabytes: int) -> Ints:
 
 
 @inlined
-def _find(memory: Ints, state: State, quiet: int) -> tuple[int, int, int, int]:
+def _squeeze(row: int) -> int:
+    """A row of holes at seven bits each instead of eight."""
+    row = row & 0x007F007F007F007F | (row & 0x00007F007F007F00) >> 1
+    row = row & 0x00003FFF00003FFF | (row & 0x3FFF00003FFF0000) >> 2
+    return row & 0x0FFFFFFF | (row & 0x0FFFFFFF00000000) >> 4
+
+
+@inlined
+def _find(memory: Ints, state: State, one_quiet: bool) -> tuple[int, int, int, int]:
     """The two key words, their bucket, and the way that holds them or -1."""
     board = seen_by(state, state.player)
-    first = board.low | quiet << 48
-    second = board.high | holes_owned(state, state.player) << 48
+    first = _squeeze(board.low) | holes_owned(state, state.player) << _OWNED
+    second, key_bits = _squeeze(board.high), (1 << _MOVES) - 1
+    if one_quiet:
+        first, key_bits = first | 1 << _ONE_QUIET | state.quiet << _MOVES, -1
     bucket = scramble(first + scramble(second)) & len(memory) - 1
     for way in range(_WAYS):
-        same = memory[bucket, way, 0] & _FIRST_KEY == first
-        if same and memory[bucket, way, 1] & _SECOND_KEY == second:
+        same = memory[bucket, way, 0] & key_bits == first
+        if same and memory[bucket, way, 1] & (1 << _ROW_BITS) - 1 == second:
             return first, second, bucket, way
     return first, second, bucket, -1
 
 
 @inlined
 def _bounds(memory: Ints, bucket: int, way: int) -> tuple[int, int, int]:
-    word = memory[bucket, way, 1]
-    return word >> 52 & 63, word >> 58 & 63, memory[bucket, way, 0] >> 56 & 255
+    first, second = memory[bucket, way, 0], memory[bucket, way, 1]
+    horizon = THIS_QUIET_ONLY if first >> _ONE_QUIET & 1 else first >> _MOVES
+    return second >> _LOWER & 0x7F, second >> _UPPER, horizon
 
 
 @inlined
 def recall(memory: Ints, state: State, need: int) -> tuple[int, int, int]:
     """Lower and upper bounds on the mover's share, and their horizon: ones that settle whether it
     reaches `need` if there are any, and otherwise the trivial ones."""
-    for quiet in (_ANY_QUIET, state.quiet):
-        _, _, bucket, way = _find(memory, state, quiet)
+    for kind in range(2):
+        _, _, bucket, way = _find(memory, state, kind == 1)
         if way >= 0:
             lower, upper, horizon = _bounds(memory, bucket, way)
             if not lower < need <= upper and _holds(horizon, state):
@@ -70,8 +83,8 @@ def _holds(horizon: int, state: State) -> bool:
 @inlined
 def remember(memory: Ints, state: State, lower: int, upper: int, horizon: int, salt: int) -> None:
     """Add proved bounds to those known. A full bucket drops the entry that `salt` points at."""
-    quiet = state.quiet if horizon == THIS_QUIET_ONLY else _ANY_QUIET
-    first, second, bucket, way = _find(memory, state, quiet)
+    one_quiet = horizon == THIS_QUIET_ONLY
+    first, second, bucket, way = _find(memory, state, one_quiet)
     if way >= 0:
         old_lower, old_upper, old_horizon = _bounds(memory, bucket, way)
         if _holds(old_horizon, state):
@@ -80,7 +93,7 @@ def remember(memory: Ints, state: State, lower: int, upper: int, horizon: int, s
     else:
         way = salt % _WAYS
         for candidate in range(_WAYS):
-            if memory[bucket, candidate, 1] == 0:
+            if memory[bucket, candidate, 0] == 0:
                 way = candidate
-    memory[bucket, way, 0] = first | horizon << 56
-    memory[bucket, way, 1] = second | lower << 52 | upper << 58
+    memory[bucket, way, 0] = first if one_quiet else first | horizon << _MOVES
+    memory[bucket, way, 1] = second | lower << _LOWER | upper << _UPPER

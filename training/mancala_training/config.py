@@ -14,7 +14,9 @@ from mancala_env.agents.network import MAX_BLOCKS, MAX_WIDTH
 from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError
 from mancala_env.files import read_text, shipped_folder
-from mancala_env.rules.game import GAMES, Game
+from mancala_env.games import GAMES
+from mancala_env.rules.game import Game
+from mancala_env.rules.options import options_of
 
 CONFIG_FORMAT = 1
 MAX_CONFIG_BYTES = 1 << 20
@@ -62,7 +64,7 @@ class SelfPlayConfig(_Section):
     stall_chance: float = Field(ge=0, le=0.5)
     """Targets assume that each quiet move stalls the round with this chance."""
     even_split: Share
-    """The share of Lam Waladach rounds with six holes each. The others cover every split."""
+    """Where holes change hands, the share of rounds with a row each. The rest cover all splits."""
 
 
 class LearnerConfig(_Section):
@@ -101,9 +103,9 @@ class Config(_Section):
     format: int = CONFIG_FORMAT
     """The version of the config format."""
     game: str
-    """"french_wari" or "lam_waladach"."""
+    """The game's name."""
     options: dict[str, Any] = {}
-    """The game's options for the closing evaluation. Training covers all of them."""
+    """The game's options. Training covers every value of those that do not shape a round."""
     minutes: float | None = Field(None, gt=0, le=1_000_000)
     """The budget in minutes of training. Compiling and reports do not count."""
     steps: int | None = Field(None, ge=1, le=10**15)
@@ -203,7 +205,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     changes, values = _with_normal_keys(changes), dict(base)
     if any(changes.get(key) is not None for key in _BUDGETS):
         values = {key: value for key, value in values.items() if key not in _BUDGETS}
-    game_options = {option for kind in GAMES.values() for option in kind.defaults}
+    game_options = {option for kind in GAMES.values() for option in options_of(kind)}
     for dotted, given in changes.items():
         key, _, inner = (f"options.{dotted}" if dotted in game_options else dotted).partition(".")
         value = {inner: given} if inner else given

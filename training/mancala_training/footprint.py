@@ -8,7 +8,6 @@ from mancala_env.agents import tree
 from mancala_env.agents.features import feature_size
 from mancala_env.agents.network import Network
 from mancala_env.memory import explained_memory, require_memory
-from mancala_env.rules.board import COUNTERS
 from mancala_training.config import Config
 from mancala_training.replay import ReplayBuffer
 
@@ -27,7 +26,7 @@ def check_memory(config: Config, device: torch.device, workers: int = 1) -> None
 
 def check_memory_to_save(config: Config, samples: int) -> None:
     """Raise unless there is room to save a buffer that holds `samples`."""
-    needed = _COPIES_IN_A_SAVE * samples * ReplayBuffer.bytes_per_sample(config.rules().num_actions)
+    needed = _COPIES_IN_A_SAVE * samples * ReplayBuffer.bytes_per_sample(config.rules())
     require_memory(needed, f"Saving {samples:,} positions of learner.buffer_size")
 
 
@@ -38,20 +37,20 @@ def explaining_memory(config: Config) -> contextlib.AbstractContextManager[None]
 
 def _need(config: Config, with_network: bool) -> tuple[int, str]:
     """The bytes, and words for them that name the setting which costs most."""
-    actions, learner, play = config.rules().num_actions, config.learner, config.self_play
-    sample = ReplayBuffer.bytes_per_sample(actions)
+    game, learner, play = config.rules(), config.learner, config.self_play
+    sample = ReplayBuffer.bytes_per_sample(game)
     made = config.steps or int(_SAMPLES_PER_MINUTE * (config.minutes or 0))
     saved = _COPIES_IN_A_SAVE * min(made, learner.buffer_size)
-    one_tree = sum(array.nbytes for array in tree.new_forest(1, play.simulations, actions))
+    one_tree = sum(array.nbytes for array in tree.new_forest(game.rules, 1, play.simulations))
     parts = {
         "learner.buffer_size": sample * (learner.buffer_size + saved),
-        "self_play.games": play.games * (one_tree + sample * (play.simulations + actions)),
-        "learner.batch_size": learner.batch_size * (sample + 4 * feature_size(actions)),
+        "self_play.games": play.games * (one_tree + sample * (play.simulations + game.num_actions)),
+        "learner.batch_size": learner.batch_size * (sample + 4 * feature_size(game.rules)),
     }
     if with_network:
         with torch.device("meta"):
-            network = Network(actions, **config.network.model_dump())
+            network = Network(game, **config.network.model_dump())
         parts["network.width"] = _COPIES_OF_WEIGHTS * sum(p.nbytes for p in network.parameters())
-        activations = config.network.width * (2 * config.network.blocks + 2) + 4 * COUNTERS
+        activations = config.network.width * (2 * config.network.blocks + 2) + 4 * game.counters
         parts["learner.batch_size"] += learner.batch_size * activations * 4
     return sum(parts.values()), f"This run, mostly for its {max(parts, key=parts.__getitem__)},"

@@ -10,10 +10,9 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from mancala_env.agents.network import Network
 from mancala_env.agents.search import network_input
+from mancala_env.engine.storage import CAPTURED, column
 from mancala_env.errors import TrainingError
-from mancala_env.rules.board import COUNTERS
 from mancala_env.rules.game import Game
-from mancala_env.rules.state import PACKED_CAPTURED
 from mancala_training.config import LearnerConfig
 from mancala_training.ranks import Ranks
 from mancala_training.targets import Samples
@@ -39,7 +38,7 @@ class Learner:
         device: torch.device,
         dtype: torch.dtype,
     ) -> None:
-        self._game, self._config, self._ranks = game.rules.game, config, ranks
+        self._game, self._config, self._ranks = game, config, ranks
         self._weights = parameters_to_vector(network.parameters()).detach().to(device)
         self._working = self._weights.to(dtype, copy=True)
         self.network = copy.deepcopy(network).to(device, dtype)
@@ -53,7 +52,7 @@ class Learner:
 
     def update(self, batch: Samples, updates_done: int, progress: float) -> tuple[Tensor, int]:
         """One step on all ranks. Returns the value and policy losses [2], and the moves played."""
-        inputs, played = network_input(self.network, self._game, batch.states)
+        inputs, played = network_input(self.network, self._game.rules, batch.states)
         losses = self._losses(inputs, batch)
         loss = losses[0] + self._config.policy_weight * losses[1]
         parts = [
@@ -101,13 +100,13 @@ class Learner:
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": {0: moments}})
 
     def _losses(self, inputs: Tensor, batch: Samples) -> Tensor:
-        on_board = COUNTERS - batch.states[:, PACKED_CAPTURED].sum(axis=1, keepdims=True)
+        on_board = self._game.counters - column(batch.states, CAPTURED).sum(axis=1, keepdims=True)
         chances, policy, counters = (
             torch.from_numpy(array).to(inputs.device)
             for array in (batch.chances, batch.policy, on_board)
         )
         prediction = self.network(inputs)
-        possible = torch.arange(COUNTERS, device=inputs.device) < counters
+        possible = torch.arange(self._game.counters, device=inputs.device) < counters
         value_loss = functional.binary_cross_entropy_with_logits(
             prediction.value.float(), chances, possible.float(), reduction="sum"
         )

@@ -8,7 +8,7 @@ from typing import Any
 from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, read_text
-from mancala_env.rules.game import GAMES
+from mancala_env.games import GAMES
 from mancala_training.config import HEADING, MAX_CONFIG_BYTES, Config, merged, read_toml
 from mancala_training.ranks import torchrun_rank
 from mancala_training.snapshot import load_snapshot

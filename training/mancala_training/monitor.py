@@ -7,11 +7,14 @@ import time
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.checks import require
 from mancala_env.errors import MissingDependencyError
 from mancala_env.evaluation.evaluate import evaluate
+from mancala_env.evaluation.suite import has_suite
 from mancala_env.files import write_atomically
 from mancala_training.run_folder import CURVE_FILE, TENSORBOARD
 from mancala_training.snapshot import Totals
@@ -34,8 +37,10 @@ def measure(checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], game
     """A report's figures, but for the losses. The network plays single rounds at one ply."""
     game = checkpoint.game.single_round()
     agent = LearnedAgent(game, checkpoint, simulations=0)
-    result = evaluate(agent, game, games=games, exact=True, split="validation", progress=False)
-    assert result.exact is not None
+    result = evaluate(
+        agent, game, games=games, exact=has_suite(game), split="validation", progress=False
+    )
+    exact = dataclasses.asdict(result.exact.overall) if result.exact else {}
     now, before = (
         dataclasses.asdict(totals),
         earlier[-1] if earlier else dataclasses.asdict(Totals()),
@@ -49,9 +54,7 @@ def measure(checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], game
             for n in ("env_steps", "network_evals")
         },
         **{f"score_vs_{match.opponent}": match.score for match in result.matches},
-        "keeps_outcome": result.exact.overall.keeps_outcome,
-        "optimal": result.exact.overall.optimal,
-        "counters_lost": result.exact.overall.counters_lost,
+        **{name: value for name, value in exact.items() if name != "positions"},
     }
 
 
@@ -95,7 +98,7 @@ class Charts:
             axes = figure.add_subplot(2, 3, place, title=title, xlabel="minutes of training")
             for name, marker in zip(names, "os", strict=False):
                 points = [(row["seconds"] / 60, row[name]) for row in metrics if name in row]
-                axes.plot(*zip(*points, strict=True), marker=marker, markersize=3, label=name)
+                axes.plot(*np.reshape(points, (-1, 2)).T, marker=marker, markersize=3, label=name)
             axes.grid(alpha=0.3)
             axes.legend(frameon=False)
         picture = io.BytesIO()

@@ -2,28 +2,28 @@
 
 import numpy as np
 
-from mancala_env.arrays import Ints
-from mancala_env.rules.board import COUNTERS
-from mancala_env.rules.state import PACKED_SIZE
+from mancala_env.arrays import Ints, PackedWord
+from mancala_env.engine.storage import FIELDS
+from mancala_env.rules.game import Game
 from mancala_training.targets import Samples
 
 
 class ReplayBuffer:
     """A ring of samples. Features are not kept, since they are quicker to compute than to store."""
 
-    def __init__(self, capacity: int, num_actions: int) -> None:
+    def __init__(self, capacity: int, game: Game) -> None:
         self._capacity = capacity
         self._ring = Samples(
-            np.empty((capacity, PACKED_SIZE), np.int64),
-            np.empty((capacity, COUNTERS), np.float32),
-            np.empty((capacity, num_actions), np.float32),
+            np.empty((capacity, FIELDS), PackedWord),
+            np.empty((capacity, game.counters), np.float32),
+            np.empty((capacity, game.num_actions), np.float32),
         )
         self._next = self._size = 0
 
     @classmethod
-    def bytes_per_sample(cls, num_actions: int) -> int:
+    def bytes_per_sample(cls, game: Game) -> int:
         """What each unit of capacity takes."""
-        return sum(array.nbytes for array in cls(1, num_actions)._ring)
+        return sum(array.nbytes for array in cls(1, game)._ring)
 
     def __len__(self) -> int:
         return self._size

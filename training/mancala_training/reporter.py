@@ -76,9 +76,10 @@ class Reporter:
         self._folder.save(snapshot, checkpoint, self._config.report.keep)
         self.charts.add(self.metrics, last=last)
         minutes, seconds = divmod(round(row["seconds"]), 60)
+        kept = f"   keeps the outcome {row['keeps_outcome']:6.1%}" if "keeps_outcome" in row else ""
         self.say(
             f"{minutes:3}:{seconds:02} {row['env_steps']:>13,} moves   against greedy "
-            f"{row['score_vs_greedy']:6.1%}   keeps the outcome {row['keeps_outcome']:6.1%}"
+            f"{row['score_vs_greedy']:6.1%}{kept}"
         )
         if self._callback is not None and self._callback(dict(self.metrics[-1])) is False:
             self.wants_to_stop = True

@@ -164,7 +164,7 @@ def _prepare(config: Config, resumed: Snapshot | None, ranks: Ranks) -> _Orders:
     if network is None:
         with torch.random.fork_rng(devices=[]), explaining_memory(config):
             torch.default_generator.manual_seed(config.seed)
-            network = Network(game.num_actions, **config.network.model_dump())
+            network = Network(game, **config.network.model_dump())
     return config, network, resumed
 
 

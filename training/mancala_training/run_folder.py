@@ -13,8 +13,11 @@ from typing import Any
 import filelock
 
 from mancala_env.agents.checkpoint import LATEST, Checkpoint
+from mancala_env.checks import one_of
 from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
+from mancala_env.games import GAMES
+from mancala_env.rules.game import Game, describe, round_rules
 from mancala_training.config import Config, flattened
 from mancala_training.loading import CONFIG_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.snapshot import Snapshot, load_snapshot
@@ -118,6 +121,10 @@ def differences(values: Mapping[str, Any], stored: Config) -> list[str]:
     """How a config's `values` differ from a `stored` one in what a resumed run must keep."""
     then = dict(flattened(stored.to_dict()))
     fixed_elsewhere = (*_MAY_CHANGE, "network") if stored.init else _MAY_CHANGE
+    was, name = stored.rules(), one_of("game", values.get("game", stored.game), GAMES)
+    game = Game(name, **values.get("options", was.options if name == was.name else {}))
+    if round_rules(game) != round_rules(was):
+        return [f"the game was {describe(was)} and is now {describe(game)}"]
     return [
         f"{key} was {then.get(key)!r} and is now {value!r}"
         for key, value in flattened(values)

@@ -7,11 +7,10 @@ from mancala_env.agents.base import with_random_moves
 from mancala_env.agents.network import Network
 from mancala_env.agents.search import Cost, search
 from mancala_env.arrays import Doubles, Packed
-from mancala_env.rules import batched
-from mancala_env.rules.board import COUNTERS, HOLES, ROW
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams
+from mancala_env.engine.storage import CAPTURED, OWNED, QUIET, column, to_packed
 from mancala_env.rules.game import Game
-from mancala_env.rules.random_play import new_streams
-from mancala_env.rules.state import PACKED_CAPTURED, PACKED_QUIET
 from mancala_training import targets
 from mancala_training.config import SelfPlayConfig
 from mancala_training.targets import Samples
@@ -30,10 +29,8 @@ class SelfPlay:
     def __init__(self, game: Game, config: SelfPlayConfig, rng: np.random.Generator) -> None:
         self._rules, self._config, self._rng = game.single_round().rules, config, rng
         self._starts, self._start_shares = _round_starts(game, config.even_split)
-        self._settings = tree.Settings(
-            self._rules.game, config.simulations, True, config.stall_chance, _EXPLORATION
-        )
-        self._forest = tree.new_forest(config.games, config.simulations, game.num_actions)
+        self._settings = tree.Settings(config.simulations, True, config.stall_chance, _EXPLORATION)
+        self._forest = tree.new_forest(self._rules, config.games, config.simulations)
         self.games = self._new_games(config.games)
 
     def step(self, network: Network) -> tuple[Samples, Cost]:
@@ -41,16 +38,22 @@ class SelfPlay:
         size = len(self.games)
         # The network does not see quiet, so its targets must not depend on it.
         roots = self.games.copy()
-        roots[:, PACKED_QUIET] = 0
-        cost = search(network, self._forest, self._settings, roots, np.zeros(size, np.float32))
+        roots[:, QUIET] = 0
+        cost = search(
+            network, self._rules, self._forest, self._settings, roots, np.zeros(size, np.float32)
+        )
         best = tree.root_values(self._forest, self._settings).argmax(axis=1)
-        samples = targets.collect(self._forest, self._settings, self._config.second_chance)
+        samples = targets.collect(
+            self._rules, self._forest, self._settings, self._config.second_chance
+        )
 
         streams = new_streams(self._rng, size)
-        actions = with_random_moves(best, self.games, self._config.random_moves, streams)
+        actions = with_random_moves(
+            self._rules, self.games, best, self._config.random_moves, streams
+        )
         self.games = batched.play(self._rules, self.games, actions)
-        stuck = self.games[:, PACKED_QUIET] >= self._config.quiet_limit
-        on_board = COUNTERS - self.games[:, PACKED_CAPTURED].sum(axis=1)
+        stuck = column(self.games, QUIET) >= self._config.quiet_limit
+        on_board = self._rules.counters() - column(self.games, CAPTURED).sum(axis=1)
         dropped = (on_board <= _ENDING) & (self._rng.random(size) < self._config.drop_endings)
         done = np.flatnonzero(batched.finished(self.games) | stuck | dropped)
         self.games[done] = self._new_games(len(done))
@@ -62,11 +65,8 @@ class SelfPlay:
 
 def _round_starts(game: Game, even_split: float) -> tuple[Packed, Doubles]:
     """Every way that a round can begin [N, 8], as its starter sees it, and how often to [N]."""
-    if "opening" not in game.options:
-        return batched.round_start(game.rules, ROW, 1), np.ones(1)
-    starts, shares = [], []
-    for opening in ("every_round", "never"):
-        for owned in range(1, HOLES):
-            starts.append(batched.round_start(Game(game.name, opening=opening).rules, owned, 1))
-            shares.append(even_split if owned == ROW else (1 - even_split) / (HOLES - 2))
-    return np.concatenate(starts), np.array(shares) / sum(shares)
+    starts = to_packed(start for start in game.rules.all_round_starts() if start.round == 1)
+    even = column(starts, OWNED) == game.holes_per_row
+    if even.all():
+        return starts, even / even.sum()
+    return starts, np.where(even, even_split / even.sum(), (1 - even_split) / (~even).sum())

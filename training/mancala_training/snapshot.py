@@ -17,7 +17,6 @@ from mancala_env.agents.checkpoint import (
 from mancala_env.arrays import Packed
 from mancala_env.errors import FileError
 from mancala_env.rules import packing
-from mancala_env.rules.board import COUNTERS
 from mancala_training.config import Config
 from mancala_training.targets import Samples
 
@@ -85,8 +84,10 @@ class Snapshot:
         for rank, shard in enumerate(self.shards):
             assert shard.games is not None
             arrays = {
-                "games": packing.unpack(shard.games).astype(np.uint8),
-                "states": packing.unpack(shard.buffer.states).astype(np.uint8),
+                "games": packing.unpack(self.config.rules().rules, shard.games).astype(np.uint8),
+                "states": packing.unpack(self.config.rules().rules, shard.buffer.states).astype(
+                    np.uint8
+                ),
                 "chances": shard.buffer.chances,
                 "policy": shard.buffer.policy,
             }
@@ -118,7 +119,7 @@ def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Snapshot:
             )
             expected = (
                 config.self_play.games,
-                (len(states), COUNTERS),
+                (len(states), game.counters),
                 (len(states), game.num_actions),
             )
             if (len(games), chances.shape, policy.shape) != expected:

@@ -11,14 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mancala_env.agents.tree import POLICY_TEMPERATURE, UNSCORED, Forest, Settings, children_of
-from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.arrays import Floats, Ints, Packed, PackedWord
+from mancala_env.engine.board import total
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import State, gain, is_over, side
+from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import COUNTERS, total
-from mancala_env.rules.state import PACKED_SIZE, State, gain, is_over, load, side, store
 
 
 class Samples(NamedTuple):
-    """Positions [N, 8], the chances [N, 48] to learn for them, and the policies [N, A]."""
+    """Positions [N, 8], the chances [N, counters] to learn for them, and the policies [N, A]."""
 
     states: Packed
     chances: Floats
@@ -30,9 +32,11 @@ class Samples(NamedTuple):
 
 
 @inlined
-def _all_moves_scored(forest: Forest, index: int) -> bool:
+def _all_moves_scored(rules: Rules, forest: Forest, index: int) -> bool:
     for child in children_of(forest, index):
-        if forest.nodes[child]["score"] == UNSCORED and not is_over(load(forest.states, child)):
+        if forest.nodes[child]["score"] == UNSCORED and not is_over(
+            load(rules, forest.packed, child)
+        ):
             return False
     return bool(forest.nodes[index]["children"] > 0)
 
@@ -41,9 +45,9 @@ def _all_moves_scored(forest: Forest, index: int) -> bool:
 def _offer_move(
     state: State, after: State, later: Floats, stall_chance: float, best: Floats, second: Floats
 ) -> float:
-    """Enter one move's chances in `best` and `second` [48]. Returns the counters it should win.
+    """Enter one move's chances in `best` and `second`. Returns the counters it should win.
 
-    `later` [48] holds the chances of the player who moves in `after`.
+    `later` holds the chances of the player who moves in `after`.
     """
     taken, left = gain(state, after), total(after.board)
     kept_in_stall = total(side(after, state.player))
@@ -73,20 +77,25 @@ def _softmax(shares: Floats, out: Floats) -> None:
 
 
 @compiled
-def _collect(forest: Forest, settings: Settings, second_chance: float, out: Samples) -> int:
+def _collect(
+    rules: Rules, forest: Forest, settings: Settings, second_chance: float, out: Samples
+) -> int:
     used = 0
-    second = np.empty(COUNTERS, np.float32)
+    second = np.empty(rules.counters(), np.float32)
     shares = np.empty(out.policy.shape[1], np.float32)
     for tree in forest.trees:
         for index in range(tree["end"] - 1, tree["root"] - 1, -1):  # Children before parents.
-            if not _all_moves_scored(forest, index):
+            if not _all_moves_scored(rules, forest, index):
                 continue
-            state, best = load(forest.states, index), out.chances[used]
+            state, best = load(rules, forest.packed, index), out.chances[used]
             best[:] = second[:] = 0
             shares[:] = -np.inf
             for child in children_of(forest, index):
                 node = forest.nodes[child]
-                after, later = load(forest.states, child), forest.chances[max(node["score"], 0)]
+                after, later = (
+                    load(rules, forest.packed, child),
+                    forest.chances[max(node["score"], 0)],
+                )
                 shares[node["action"]] = _offer_move(
                     state, after, later, settings.stall_chance, best, second
                 )
@@ -101,12 +110,12 @@ def _collect(forest: Forest, settings: Settings, second_chance: float, out: Samp
     return used
 
 
-def collect(forest: Forest, settings: Settings, second_chance: float) -> Samples:
+def collect(rules: Rules, forest: Forest, settings: Settings, second_chance: float) -> Samples:
     """The targets of a search on the margin with `all_moves`. Overwrites `forest.chances`."""
     room = len(forest.chances) + len(forest.trees)
     out = Samples(
-        np.empty((room, PACKED_SIZE), np.int64),
-        np.empty((room, COUNTERS), np.float32),
+        np.empty((room, FIELDS), PackedWord),
+        np.empty((room, rules.counters()), np.float32),
         np.empty((room, forest.policy.shape[1]), np.float32),
     )
-    return out.rows(slice(_collect(forest, settings, second_chance, out)))
+    return out.rows(slice(_collect(rules, forest, settings, second_chance, out)))

@@ -35,7 +35,7 @@ class Trainer:
         SelfPlay(game, config.self_play, np.random.default_rng(0)).step(self.learner.network)
         self._rng = np.random.default_rng([config.seed, ranks.rank, self.totals.iterations])
         self._self_play = SelfPlay(game, config.self_play, self._rng)
-        self._buffer = ReplayBuffer(config.learner.buffer_size, game.num_actions)
+        self._buffer = ReplayBuffer(config.learner.buffer_size, game)
         self._updates_owed = self._learning_seconds = 0.0
         self._losses, self._losses_counted = torch.zeros(2), 0
         if resumed:

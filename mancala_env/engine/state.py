@@ -1,19 +1,21 @@
-"""A position as the kernel holds it: eight integers, passed by value or stored as a packed row."""
+"""One position as compiled code holds it: a few integers, passed by value."""
 
 from typing import NamedTuple
 
-import numpy as np
-
-from mancala_env.arrays import Packed
+from mancala_env.engine.board import (
+    Board,
+    at_least,
+    between,
+    count,
+    first_holes,
+    is_empty,
+    rotate,
+    total,
+)
 from mancala_env.jit import inlined
-from mancala_env.rules.board import HOLES, ROW, Board, between, count, is_empty, rotate, total
 
 STALL = 200
 """The number of moves without a capture that ends a round."""
-
-PACKED_SIZE = 8
-PACKED_CAPTURED = slice(2, 4)
-PACKED_PLAYER, PACKED_QUIET, PACKED_OWNED, PACKED_ROUND = range(4, PACKED_SIZE)
 
 
 class State(NamedTuple):
@@ -29,36 +31,8 @@ class State(NamedTuple):
 
 
 @inlined
-def load(packed: Packed, row: int) -> State:
-    """The state in one row of `packed` [B, 8]."""
-    at = np.uint64(row)  # Unsigned, which spares Numba's test for a negative index.
-    return State(
-        Board(packed[at, 0], packed[at, 1]),
-        packed[at, 2],
-        packed[at, 3],
-        packed[at, PACKED_PLAYER],
-        packed[at, PACKED_QUIET],
-        packed[at, PACKED_OWNED],
-        packed[at, PACKED_ROUND],
-    )
-
-
-@inlined
-def store(packed: Packed, row: int, state: State) -> None:
-    """Write `state` to one row of `packed` [B, 8]."""
-    at = np.uint64(row)
-    packed[at, 0], packed[at, 1] = state.board
-    packed[at, 2] = state.captured0
-    packed[at, 3] = state.captured1
-    packed[at, PACKED_PLAYER] = state.player
-    packed[at, PACKED_QUIET] = state.quiet
-    packed[at, PACKED_OWNED] = state.owned
-    packed[at, PACKED_ROUND] = state.round
-
-
-@inlined
 def is_over(state: State) -> bool:
-    """Whether the round is over. `kernel.play` leaves it so only at the end of the game."""
+    """Whether the round is over. `play` leaves it so only at the end of the game."""
     return is_empty(state.board)
 
 
@@ -82,22 +56,22 @@ def gain(state: State, after: State) -> int:
 
 @inlined
 def first_hole(state: State, player: int) -> int:
-    """Where the arc of holes that `player` owns begins."""
-    return max(ROW - state.owned, 0) + player * state.owned
+    """Where the arc of holes that `player` owns begins. It always reaches the end of their row."""
+    return max(state.board.width - state.owned, 0) + player * state.owned
 
 
 @inlined
 def holes_owned(state: State, player: int) -> int:
     """How many holes `player` owns."""
-    return state.owned + player * (HOLES - 2 * state.owned)
+    return state.owned + player * 2 * (state.board.width - state.owned)
 
 
 @inlined
 def side(state: State, player: int) -> Board:
     """The board with only the holes of `player`."""
-    board = state.board
-    first = between(board, first_hole(state, 0), max(state.owned, ROW))
-    return Board(first.low ^ board.low & -player, first.high ^ board.high & -player)
+    low, high, width = state.board
+    first = between(state.board, first_hole(state, 0), max(state.owned, width))
+    return Board(first.low ^ low & -player, first.high ^ high & -player, width)
 
 
 @inlined
@@ -110,27 +84,29 @@ def seen_by(state: State, player: int) -> Board:
 def from_view(board: Board, owned: int) -> State:
     """The state with no captures in which player 0 is to move, owns `owned` and sees `board`."""
     first = first_hole(State(board, 0, 0, 0, 0, owned, 1), 0)
-    return State(rotate(board, HOLES - first if first else 0), 0, 0, 0, 0, owned, 1)
+    return State(rotate(board, 2 * board.width - first if first else 0), 0, 0, 0, 0, owned, 1)
 
 
 @inlined
 def hole_of(state: State, action: int) -> int:
     """The hole that the mover's `action` lifts."""
-    hole = first_hole(state, state.player) + action
-    return hole - HOLES * (hole >= HOLES)
+    hole, holes = first_hole(state, state.player) + action, 2 * state.board.width
+    return hole - holes * (hole >= holes)
+
+
+@inlined
+def legal_actions(state: State) -> Board:
+    """A board with a counter at each legal action: the mover's holes that are not empty."""
+    filled = at_least(seen_by(state, state.player), 1)
+    own = first_holes(filled.width, holes_owned(state, state.player))
+    return Board(filled.low & own.low, filled.high & own.high, filled.width)
 
 
 @inlined
 def is_legal(state: State, action: int) -> bool:
-    """Whether `action`, from 0 to 11, names one of the mover's holes that has counters."""
-    own = action < holes_owned(state, state.player)
-    return own & (count(state.board, hole_of(state, action)) > 0)
-
-
-@inlined
-def is_playable(state: State, action: int) -> bool:
-    """`is_legal` for any integer."""
-    return 0 <= action < HOLES and is_legal(state, action)
+    """Whether `action`, any integer, is one of the `legal_actions`."""
+    on_board = (action >= 0) & (action < 2 * state.board.width)
+    return on_board & (count(legal_actions(state), action * on_board) > 0)
 
 
 @inlined
@@ -138,6 +114,13 @@ def give_turn(state: State, player: int) -> State:
     """`state` with `player` to move."""
     board, captured0, captured1, _, quiet, owned, number = state
     return State(board, captured0, captured1, player, quiet, owned, number)
+
+
+@inlined
+def without_quiet(state: State) -> State:
+    """`state` as if its last move had captured."""
+    board, captured0, captured1, player, _, owned, number = state
+    return State(board, captured0, captured1, player, 0, owned, number)
 
 
 @inlined
@@ -159,7 +142,8 @@ def end_round(state: State, to_player0: int) -> State:
     """Clear the board: `to_player0` of its counters go to player 0 and the rest to player 1."""
     captured0 = state.captured0 + to_player0
     captured1 = state.captured1 + total(state.board) - to_player0
-    return State(Board(0, 0), captured0, captured1, 0, 0, state.owned, state.round)
+    cleared = Board(0, 0, state.board.width)
+    return State(cleared, captured0, captured1, 0, 0, state.owned, state.round)
 
 
 @inlined

@@ -3,10 +3,11 @@
 import numpy as np
 
 from mancala_env.arrays import Ints
+from mancala_env.engine.board import at_least, running_totals, total
+from mancala_env.engine.move import play
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import State, is_over, legal_actions
 from mancala_env.jit import compiled, inlined
-from mancala_env.rules.board import HOLES, at_least, rotate, running_totals, total
-from mancala_env.rules.kernel import Rules, initial, play
-from mancala_env.rules.state import State, first_hole, is_over, side
 
 MAX_OPENING_MOVES = 1000
 
@@ -43,23 +44,25 @@ def draw(streams: Ints, row: int, below: int) -> int:
 @compiled
 def streams_from(seeds: Ints) -> Ints:
     """A stream [B] for each of `seeds` [B]. Neighbouring seeds give unrelated streams."""
-    return np.array([scramble(seed) for seed in seeds], np.int64)
+    streams = np.empty(len(seeds), np.int64)
+    for row in range(len(seeds)):
+        streams[row] = scramble(seeds[row])
+    return streams
 
 
 @inlined
 def random_action(state: State, streams: Ints, row: int) -> int:
     """A legal action, each as likely as any other."""
-    mover = state.player
-    legal = at_least(rotate(side(state, mover), first_hole(state, mover)), 1)
+    legal = legal_actions(state)
     skip = draw(streams, row, total(legal))
     # Each hole's running count of legal moves: the action is how many holes are still short.
-    return HOLES - total(at_least(running_totals(legal), skip + 1))
+    return 2 * legal.width - total(at_least(running_totals(legal), skip + 1))
 
 
 @inlined
 def random_opening(rules: Rules, moves: int, streams: Ints, row: int) -> State:
     """A new game after `moves` random moves, or fewer if one more would have ended it."""
-    state = initial(rules)
+    state = rules.initial()
     for _ in range(moves):
         after = play(rules, state, random_action(state, streams, row))
         if is_over(after):

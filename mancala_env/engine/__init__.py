@@ -1,0 +1,1 @@
+"""Compiled sowing, for any game that `Rules` describes. Nothing here checks its arguments."""

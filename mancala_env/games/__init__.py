@@ -1,0 +1,11 @@
+"""The games, each whole in one file."""
+
+from mancala_env.engine.rules import Rules
+from mancala_env.games import french_wari, lam_waladach
+
+_REGISTERED: list[type[Rules]] = [
+    french_wari.FrenchWari,
+    lam_waladach.LamWaladach,
+]
+
+GAMES = {kind.name: kind for kind in _REGISTERED}

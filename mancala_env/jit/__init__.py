@@ -1,0 +1,11 @@
+"""Compilation with Numba. Only this package touches Numba, and it uses some private parts.
+
+Compiled code checks no bounds and releases the GIL. A `NamedTuple` may have `inlined` methods,
+which are chosen by its class at compile time: that is how the engine reaches a game's rules.
+"""
+
+from mancala_env.jit.entries import compiled
+from mancala_env.jit.fragments import inlined
+from mancala_env.jit.intrinsics import heed_signals, write_fractions, write_pair
+
+__all__ = ["compiled", "heed_signals", "inlined", "write_fractions", "write_pair"]

@@ -1,0 +1,67 @@
+"""A few things that compiled code needs and Numba's Python cannot say."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from mancala_env.arrays import Floats, Mask
+
+
+def _heed_signals(_typing: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        python, shape = context.get_python_api(builder), ir.FunctionType(ir.IntType(32), [])
+        lock = python.gil_ensure()
+        raised = builder.call(python._get_function(shape, "PyErr_CheckSignals"), [])
+        python.gil_release(lock)
+        with builder.if_then(cgutils.is_not_null(builder, raised), likely=False):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+def _write_fractions(_typing: Any, out: Any, at: Any, word: Any, divisors: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, index, bits, below = arguments
+        floats = ir.VectorType(ir.FloatType(), 4)
+        numbers = builder.bitcast(
+            builder.trunc(bits, ir.IntType(32)), ir.VectorType(ir.IntType(8), 4)
+        )
+        denominators = floats(ir.Undefined)
+        for lane, value in enumerate(cgutils.unpack_tuple(builder, below)):
+            denominators = builder.insert_element(denominators, value, ir.IntType(32)(lane))
+        place = builder.gep(context.make_array(out)(context, builder, array).data, [index])
+        fractions = builder.fdiv(builder.uitofp(numbers, floats), denominators)
+        builder.store(fractions, builder.bitcast(place, floats.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.none(out, types.int64, types.int64, types.UniTuple(types.float32, 4)), generate
+
+
+def _write_pair(_typing: Any, out: Any, at: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, index, bits = arguments
+        place = builder.gep(context.make_array(out)(context, builder, array).data, [index])
+        pair = ir.IntType(16)
+        builder.store(builder.trunc(bits, pair), builder.bitcast(place, pair.as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.none(out, types.int64, types.int64), generate
+
+
+heed_signals = cast(Callable[[], None], intrinsic(_heed_signals))
+"""Let Ctrl-C raise here. It waits for the GIL, so call it some tens of times a second. Arrays that
+compiled code has allocated are then never freed, so have Python allocate the large ones."""
+
+write_fractions = cast(
+    Callable[[Floats, int, int, tuple[float, ...]], None], intrinsic(_write_fractions)
+)
+"""`(out, at, word, divisors)` divides the four low bytes of `word` into `out.flat[at : at + 4]`,
+all with one instruction."""
+
+write_pair = cast(Callable[[Mask, int, int], None], intrinsic(_write_pair))
+"""`(out, at, word)` writes the two low bytes of `word` to `out.flat[at : at + 2]`."""

@@ -1,0 +1,181 @@
+"""What must hold in every registered game, on its usual board and on others."""
+
+import dataclasses
+import pickle
+
+import gymnasium
+import numpy as np
+import pettingzoo
+import pytest
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test, seed_test
+
+import mancala_env as me
+from mancala_env.engine.storage import BLOCK
+from mancala_env.games import GAMES
+from mancala_env.render import picture
+from mancala_env.render.text import draw_board, narrate
+from mancala_env.rules.game import pack_position
+from mancala_env.rules.options import options_of
+from mancala_env.solver.solve import Solver
+from support import DATA, legal_samples, minimax, random_game, read_lines
+
+BOARDS = [
+    {"holes_per_row": 3, "counters_per_hole": 2},
+    {"holes_per_row": 7, "counters_per_hole": 6},
+]
+USUAL = [me.load_game(name) for name in GAMES]
+OTHERS = [
+    me.load_game(name, **board)
+    for name, kind in GAMES.items()
+    if "holes_per_row" in options_of(kind)
+    for board in BOARDS
+]
+
+every_game = pytest.mark.parametrize("game", USUAL + OTHERS, ids=repr)
+
+
+def small_solver(game):
+    return Solver(game, memory_mb=4, table_counters=3)
+
+
+@every_game
+def test_counters_are_conserved_and_masks_are_true(game):
+    for seed in range(5):
+        positions, _ = random_game(game, seed)
+        states = game.to_states(positions)
+        assert game.to_positions(states) == positions
+        assert game.is_over_batch(states).tolist() == [False] * (len(states) - 1) + [True]
+        for position, mask in zip(positions, game.observe(states)[1], strict=True):
+            assert sum(position.holes + position.captured) == game.counters
+            own = position.holes_of(position.player)
+            filled = [action for action, hole in enumerate(own) if position.holes[hole]]
+            assert np.flatnonzero(mask).tolist() == game.legal_actions(position) == filled
+            assert me.Position.from_text(position.to_text()) == position
+
+
+@every_game
+def test_scalar_batch_and_trace_agree(game):
+    """Only large batches reach the vector instructions and the edges of blocks."""
+    size, rng = BLOCK + 5, np.random.default_rng(0)
+    batch = me.make_batch(game, size, seed=0, opening_moves=3)
+    step = batch.reset()
+    for turn in range(30):
+        actions, before = legal_samples(step.action_mask, rng), batch.states
+        step = batch.step(actions)
+        np.testing.assert_array_equal(step.final_states, game.play_batch(before, actions))
+        np.testing.assert_equal((step.observation, step.action_mask), game.observe(batch.states))
+        rows = slice(turn, None, 30)
+        moves = (game.to_positions(before[rows]), actions[rows].tolist())
+        traces = list(map(game.trace, *moves))
+        after = game.to_positions(step.final_states[rows])
+        assert [trace.after for trace in traces] == list(map(game.play, *moves)) == after
+
+
+@every_game
+def test_a_trace_accounts_for_every_counter(game):
+    for trace in map(game.trace, *random_game(game, 0)):
+        holes = list(trace.before.holes)
+        for lap in trace.laps:
+            assert len(lap.path) == lap.counters == holes[lap.hole]
+            holes[lap.hole] = 0
+            for hole in filter(lambda hole: hole is not None, lap.path):
+                holes[hole] += 1
+            taken = np.subtract(holes, lap.holes)
+            assert taken.min() >= 0
+            assert taken.sum() + lap.path.count(None) == lap.captured
+            holes = list(lap.holes)
+        assert sum(trace.swept) == (sum(holes) if trace.round_counts else 0)
+        assert narrate(trace)
+
+
+@every_game
+def test_mirrored_seats_look_alike(game):
+    game, row = game.single_round(), game.holes_per_row
+    positions = random_game(game, 1)[0][:-1]
+    mirrored = [
+        me.Position(p.holes[row:] + p.holes[:row], p.captured[::-1], 1 - p.player, p.quiet)
+        for p in positions
+    ]
+    (seen, masks), (other_seen, other_masks) = map(
+        game.observe, map(game.to_states, (positions, mirrored))
+    )
+    # Who starts the next round of a match is no part of the mirror.
+    np.testing.assert_array_equal(seen[:, : 2 * row + 4], other_seen[:, : 2 * row + 4])
+    np.testing.assert_array_equal(masks, other_masks)
+    for position, sight in zip(positions, seen, strict=True):
+        mover = position.player
+        counts = (*np.roll(position.holes, -row * mover), *np.roll(position.captured, mover))
+        expected = [*np.divide(counts, game.counters), position.quiet / 200, 1]
+        np.testing.assert_allclose(sight[: 2 * row + 4], expected, rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:pettingzoo")
+@pytest.mark.filterwarnings("ignore:An illegal action")  # Gymnasium's checker ignores masks.
+@every_game
+def test_the_checks_of_pettingzoo_and_gymnasium(game):
+    def make(**settings):
+        return pettingzoo.make("aec", f"mancala/{game.name}-v0", **game.options, **settings)
+
+    api_test(make(reward="dense"), num_cycles=300)
+    seed_test(make, num_cycles=100)
+    name = f"mancala/{game.title.replace(' ', '')}-v0"
+    check_env(gymnasium.make(name, **game.options), skip_render_check=True)
+
+
+@every_game
+def test_the_solver_equals_brute_force(game):
+    """Near the stall, which keeps brute force short."""
+    game, most = game.single_round(), 8 if game.has_rounds else 4
+    endings = [
+        dataclasses.replace(position, quiet=195)
+        for seed in range(30)
+        for position in random_game(game, seed)[0]
+        if 0 < sum(position.holes) <= most
+    ][:: 20 if game.has_rounds else 2][:25]
+    assert len(endings) >= 5
+    solver = small_solver(game)
+    for position in endings:
+        margins = solver.margins(pack_position(game, position))[0]
+        assert {a: m for a, m in enumerate(margins) if m > -np.inf} == minimax(game, position)
+
+
+@pytest.mark.parametrize("file", sorted(DATA.glob("boards/*.jsonl")), ids=lambda file: file.stem)
+def test_reference_moves_and_values_on_every_board(file):
+    solvers = {}
+    for line in read_lines(file):
+        game = me.load_game(line["game"], **line["options"])
+        if "action" in line:
+            before, after = me.Position(**line["before"]), me.Position(**line["after"])
+            assert game.play(before, line["action"]) == after, line
+            assert game.trace(before, line["action"]).after == after, line
+        else:
+            solver = solvers.get(game) or solvers.setdefault(game, small_solver(game))
+            margins = solver.margins(pack_position(game, me.Position(**line["position"])))[0]
+            assert {str(a): m for a, m in enumerate(margins) if m > -np.inf} == line["margins"], (
+                line
+            )
+    assert len(solvers) >= 30
+
+
+@every_game
+def test_records_text_and_pictures(game, tmp_path):
+    positions, actions = random_game(game, 2)
+    me.GameRecord(game, positions[0], tuple(actions)).save(tmp_path / "game.json")
+    assert me.load_record(tmp_path / "game.json").positions() == positions
+    assert draw_board(game, positions[0]).count("[") == game.holes_per_row + 1
+    first, second = (
+        picture.pixels(picture.paint(picture.Scene.of(game, p))) for p in positions[:2]
+    )
+    assert (first != second).any()
+
+
+@every_game
+def test_a_game_survives_pickling_and_refuses_other_boards(game):
+    assert pickle.loads(pickle.dumps(game)) == game == me.load_game(game.name, **game.options)
+    for other in {(p.holes_per_row, p.counters): p for p in USUAL + OTHERS}.values():
+        if (other.holes_per_row, other.counters) != (game.holes_per_row, game.counters):
+            with pytest.raises(
+                me.InvalidPositionError, match=f"has {2 * game.holes_per_row} holes"
+            ):
+                game.play(other.initial(), 0)
