@@ -132,3 +132,22 @@ def test_a_refused_reset_keeps_the_game(wari):
     with pytest.raises(me.InvalidPositionError):
         env.reset(options={"position": me.Position([0] * 12, (24, 24), 0)})
     assert env.position == wari.play(wari.initial(), 2)
+
+
+def test_agents_leave_after_a_wrapper_truncates(wari):
+    env = me.make(wari)
+    env.reset()
+    env.step(0)
+    env.truncations.update(dict.fromkeys(env.agents, True))
+    for _ in env.agent_iter(5):
+        assert env.last()[3]
+        env.step(None)
+    assert env.agents == []
+
+
+def test_the_state_is_the_whole_position_from_the_first_seat(lam):
+    env = me.make(lam, observation="one_hot")
+    env.reset()
+    env.step(4)
+    assert env.state() in env.state_space
+    np.testing.assert_array_equal(env.state(), env.observe("player_0")["observation"][:32])

@@ -22,7 +22,7 @@ def calls():
     states, rng = game.to_states([start]), np.random.default_rng(0)
     learned = me.make_agent(stored / "checkpoint.safetensors", game, simulations=0)
     record, result = me.GameRecord(game, start, (0,)), me.evaluate("random", game, games=2)
-    terms = {"reward": "dense", "illegal": "raise"}
+    terms = {"observation": "counts", "reward": "dense", "illegal": "raise"}
     seat = terms | {"opponent": "random", "seat": "first", "opening_moves": 0}
     match = {"games": 2, "seed": 0, "records": None}
 
@@ -56,7 +56,8 @@ def calls():
         "to_positions": (game.to_positions, [states], {}),
         "play_batch": (game.play_batch, [states, [0]], {}),
         "is_over_batch": (game.is_over_batch, [states], {}),
-        "observe": (game.observe, [states], {}),
+        "observe": (game.observe, [states, "one_hot"], {}),
+        "observation_slices": (game.observation_slices, ["one_hot"], {}),
         "solve": (me.solve, [game, start], {"max_nodes": 10**8}),
         "solve_batch": (me.solve_batch, [game, states], {"max_nodes": 10**8}),
         "make": (me.make, [game], terms | {"render_mode": None}),

@@ -13,10 +13,10 @@ import mancala_env as me
 from mancala_env.agents import tree
 from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.agents.devices import pick_device
-from mancala_env.agents.features import PER_MOVE
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.agents.network import Network
 from mancala_env.agents.search import search
+from mancala_env.rules.description import PER_MOVE
 from mancala_env.rules.game import pack_position
 from mancala_training import targets
 from support import minimax, share_kept, solved

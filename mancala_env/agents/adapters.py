@@ -14,14 +14,20 @@ from mancala_env.arrays import Ints, Packed
 from mancala_env.checks import brief, flag, unknown_name
 from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game, observe_packed
+from mancala_env.rules.game import Game, as_game, encoding_of
 
 
 class PolicyAgent(PackedAgent):
     """Plays what a function of the observation and the action mask says."""
 
     def __init__(
-        self, game: Game, policy: Callable[..., Any], *, batched: bool = False, **common: Any
+        self,
+        game: Game,
+        policy: Callable[..., Any],
+        *,
+        batched: bool = False,
+        observation: str = "counts",
+        **common: Any,
     ) -> None:
         if not _takes_two_arguments(policy):
             raise InvalidArgumentError(
@@ -30,9 +36,10 @@ class PolicyAgent(PackedAgent):
         super().__init__(game, **common)
         self.name = str(getattr(policy, "__name__", type(policy).__name__))
         self._policy, self._batched = policy, flag("batched", batched)
+        self._observation = encoding_of(game, observation).name
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
-        observations, masks = observe_packed(self.game, packed)
+        observations, masks = encoding_of(self.game, self._observation).encode(packed)
         if self._batched:
             return _checked(self, self._policy(observations, masks), len(packed))
         actions = [self._policy(*row) for row in zip(observations, masks, strict=True)]
@@ -59,6 +66,7 @@ def as_agent(
     game: Game | str,
     *,
     batched: bool = False,
+    observation: str = "counts",
     name: str | None = None,
     seed: int | None = None,
     epsilon: float = 0.0,
@@ -66,9 +74,12 @@ def as_agent(
     """An agent from `policy(observation[F], action_mask[A]) -> action`.
 
     With `batched`, the policy takes arrays [B, F] and [B, A] and returns actions [B].
-    In an evaluation, an illegal action forfeits that game.
+    `observation` is the kind that it was trained on. In an evaluation, an illegal action forfeits
+    that game.
     """
-    agent = PolicyAgent(as_game(game), policy, batched=batched, seed=seed, epsilon=epsilon)
+    agent = PolicyAgent(
+        as_game(game), policy, batched=batched, observation=observation, seed=seed, epsilon=epsilon
+    )
     agent.name = agent.name if name is None else str(name)
     return agent
 

@@ -43,7 +43,7 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
         game: The game or its name.
         **options: `seed` and `epsilon` for any agent; `depth` for alphabeta; `simulations` for
             mcts and learned agents; `device` for learned agents; `max_nodes` for perfect;
-            `batched` for a function. These win over options in the string.
+            `batched` and `observation` for a function. These win over options in the string.
     """
     game = as_game(game)
     if not isinstance(agent, str | os.PathLike):
@@ -103,7 +103,7 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
         found = import_policy(target.removeprefix("py:").strip())
         if hasattr(found, "choose"):
             return make_agent(found(game) if isinstance(found, type) else found, game, **options)
-        return PolicyAgent(game, found, **_known("policy", options, ["batched"]))
+        return PolicyAgent(game, found, **_known("policy", options, ["batched", "observation"]))
 
     path = checkpoint_path(target, game)
     if not (target and os.path.exists(path)):

@@ -32,7 +32,8 @@ def network_input(
     """
     rows = -(-len(packed) // multiple) * multiple
     inputs = np.empty((rows, feature_size(rules)), np.float32)
-    played = features(rules, packed, inputs)
+    inputs[len(packed) :] = 0
+    played = features(rules, packed, inputs[: len(packed)])
     return torch.from_numpy(inputs).to(network.stem.weight), played
 
 

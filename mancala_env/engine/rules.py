@@ -65,7 +65,8 @@ class Rules:
         version: Goes up with any change to the rules, default observations or rewards.
         has_stores: Whether captured counters lie in stores that sowings pass.
         cannot_go_on: Why a position fails `can_go_on`.
-        match_fields: The names and sizes of what `observe_match` writes.
+        match_fields: The names and sizes of what `observe_match` writes. Where holes change
+            hands, `own_holes` marks the observer's.
         table_boards: How many boards the solver's endgame table may hold.
         solver_reach: For each width of which the solver cannot solve every start, the most
             counters a hole that it can.
@@ -193,8 +194,3 @@ class Rules:
     @inlined
     def observe_match(self, state: State, observer: int, out: Floats, at: int) -> None:
         """Write the `match_fields` to the flat array `out`, from index `at` on."""
-
-    @inlined
-    def owned_in(self, match_fields: Floats) -> float:
-        """How many holes the observer owns, by what `observe_match` wrote."""
-        return float(self.width())

@@ -18,7 +18,7 @@ from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNe
 from mancala_env.jit import compiled
 from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, Frame, View
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, first_position, initial_packed
+from mancala_env.rules.game import Game, encoding_of, first_position, initial_packed
 from mancala_env.rules.observation import encode_row
 from mancala_env.rules.position import Position
 
@@ -46,11 +46,12 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         game: Game | str,
         *,
         render_mode: str | None = None,
+        observation: str = "counts",
         reward: str = "outcome",
         illegal: str = "forfeit",
         **options: Any,
     ) -> None:
-        self._terms = Terms(game, reward, illegal, options)
+        self._terms = Terms(game, observation, reward, illegal, options)
         self._view = View(self.game, render_mode)
         self.render_mode = self._view.mode
         name = f"{self.game.name}_v{self.game.rules.version}"
@@ -59,6 +60,7 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         self.agents: list[str] = []
         self.observation_spaces = {agent: self._new_observation_space() for agent in AGENTS}
         self.action_spaces = {agent: spaces.Discrete(self.game.num_actions) for agent in AGENTS}
+        self.state_space = spaces.Box(0, 1, (self.game.observation_size,), np.float32)
         self._packed: Packed | None = None
 
     @property
@@ -97,13 +99,19 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
 
     def observe(self, agent: str) -> Observation:
         """New arrays, from the seat of `agent`. Only the agent to move has ones in its mask."""
-        game = self._terms.game
-        observation = np.empty(game.observation_size, _FLOAT)
-        mask = np.empty(game.num_actions, _BYTE)
-        _observe(game.rules, self._started(), _seat(agent), observation, mask)
+        game, encoding, packed = self._terms.game, self._terms.encoding, self._started()
+        observation, mask = np.empty(encoding.size, _FLOAT), np.empty(game.num_actions, _BYTE)
+        _observe(game.rules, packed, _seat(agent), observation, mask)
+        if encoding.size > game.observation_size:
+            encoding.complete(packed, np.array([_seat(agent)]), observation[None])
         if self._over:
             mask[:] = 0
         return {"observation": observation, "action_mask": mask}
+
+    def state(self) -> Floats:
+        """The whole position [F], for a central critic: the "counts" that player 0 would see."""
+        seen, _ = encoding_of(self.game, "counts").encode(self._started(), np.zeros(1, np.int64))
+        return np.asarray(seen[0])
 
     def last(self, observe: bool = True) -> Any:
         """The selected agent's observation, reward since its last move, ends and info."""
@@ -160,9 +168,8 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         self._view.close()
 
     def _new_observation_space(self) -> spaces.Dict:
-        observation = spaces.Box(0, 1, (self.game.observation_size,), np.float32)
         mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
-        return spaces.Dict({"observation": observation, "action_mask": mask})
+        return spaces.Dict({"observation": self._terms.new_box(), "action_mask": mask})
 
     def _started(self) -> Packed:
         if self._packed is None:
@@ -178,6 +185,7 @@ def make(
     game: Game | str,
     *,
     render_mode: str | None = None,
+    observation: str = "counts",
     reward: str = "outcome",
     illegal: str = "forfeit",
     **options: Any,
@@ -187,11 +195,19 @@ def make(
     Args:
         game: A game or its name.
         render_mode: None, "ansi", "rgb_array" or "human".
+        observation: "counts", "one_hot", or "preview", which also shows what each move would do.
         reward: "outcome" pays +1, -1 or 0 at the end. "dense" pays as the game goes.
         illegal: A masked action either loses the game ("forfeit") or is an error ("raise").
         **options: The game's options.
     """
-    return MancalaEnv(game, render_mode=render_mode, reward=reward, illegal=illegal, **options)
+    return MancalaEnv(
+        game,
+        render_mode=render_mode,
+        observation=observation,
+        reward=reward,
+        illegal=illegal,
+        **options,
+    )
 
 
 def _seat(agent: str) -> int:

@@ -41,13 +41,15 @@ from mancala_env.errors import InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled
 from mancala_env.memory import explained_memory, require_memory
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, observe_packed
+from mancala_env.rules.game import Game
 from mancala_env.rules.observation import encode_row
 
 MAX_THREADS = 256
 
 # Below this, waking a thread costs more than it saves.
 _ROWS_PER_THREAD = 4096
+# Larger observations are finished in parts, with Ctrl-C heard between them.
+_BLOCKS_AT_ONCE = 64
 
 _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
 _INT, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
@@ -135,7 +137,7 @@ class BatchEnv:
             games = batched.random_openings(self.game.rules, self._opening_moves, self._streams)
         self._games, self._paid = to_blocks(games), np.zeros(self.size)
         return BatchStep(
-            *observe_packed(self.game, games),
+            *self._terms.encoding.encode(games),
             player=column(games, PLAYER),
             rewards=np.zeros((self.size, 2), np.float32),
             terminated=np.zeros(self.size, np.bool_),
@@ -154,7 +156,7 @@ class BatchEnv:
             packing.check_legal(game.rules, from_blocks(games, size), checked)
         try:
             out: _Outputs = (
-                np.empty((size, game.observation_size), _FLOAT),
+                np.empty((size, self._terms.encoding.size), _FLOAT),
                 np.empty((size, game.num_actions), _BYTE),
                 np.empty(size, _INT),
                 np.empty((size, 2), _FLOAT),
@@ -167,19 +169,32 @@ class BatchEnv:
         except MemoryError:
             with explained_memory(*self._needs):  # Too slow to enter on every step.
                 raise
-        settings = (game.rules, self._terms.dense, self._opening_moves)
-        arguments = (*settings, games, checked, self._paid, self._streams, out)
         if len(self._parts) == 1:
-            forfeits = _step(*arguments, 0, len(games))
+            forfeits = self._step_blocks(games, checked, out, 0, len(games))
         else:
-            pool = _thread_pool(os.getpid())
-            helpers = [pool.submit(_step, *arguments, *part) for part in self._parts[1:]]
-            forfeits = _step(*arguments, *self._parts[0]) + sum(h.result() for h in helpers)
+            work = functools.partial(self._step_blocks, games, checked, out)
+            helpers = [_thread_pool(os.getpid()).submit(work, *part) for part in self._parts[1:]]
+            forfeits = work(*self._parts[0]) + sum(helper.result() for helper in helpers)
         step = BatchStep(*out, game)
         self._games = step._games
         if forfeits:
             self._terms.warn_of_forfeit()
         return step
+
+    def _step_blocks(
+        self, games: Columns, actions: Ints, out: _Outputs, start: int, end: int
+    ) -> int:
+        terms = self._terms
+        settings = (terms.game.rules, terms.dense, self._opening_moves)
+        forfeits = _step(*settings, games, actions, self._paid, self._streams, out, start, end)
+        if terms.encoding.size > terms.game.observation_size:
+            seen, _, player, *_, after, _ = out
+            for first in range(start, end, _BLOCKS_AT_ONCE):
+                last = min(first + _BLOCKS_AT_ONCE, end)
+                rows = slice(first * BLOCK, last * BLOCK)
+                packed = from_blocks(after[first:last], len(player[rows]))
+                terms.encoding.complete(packed, player[rows], seen[rows])
+        return forfeits
 
     def _started(self) -> Columns:
         if self._games is None:
@@ -193,6 +208,7 @@ def make_batch(
     *,
     seed: int | None = None,
     opening_moves: int = 0,
+    observation: str = "counts",
     reward: str = "outcome",
     illegal: str = "forfeit",
     threads: int = 1,
@@ -205,12 +221,14 @@ def make_batch(
         size: B, the number of games.
         seed: Draws the openings.
         opening_moves: How many random moves begin each game.
+        observation: As in `make`.
         reward: As in `make`.
         illegal: As in `make`.
         threads: How many threads may share a large batch. Results do not depend on it.
         **options: The game's options.
     """
-    return BatchEnv(Terms(game, reward, illegal, options), size, seed, opening_moves, threads)
+    terms = Terms(game, observation, reward, illegal, options)
+    return BatchEnv(terms, size, seed, opening_moves, threads)
 
 
 @functools.cache

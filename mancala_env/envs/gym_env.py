@@ -21,7 +21,7 @@ class MancalaGymEnv(SeatEnv, gymnasium.Env[Floats, Any]):
     Args:
         game: A game or its name.
         render_mode: None, "ansi", "rgb_array" or "human".
-        **settings: The game's options, `reward` and `illegal` as in `make`, and these.
+        **settings: The game's options, `observation`, `reward` and `illegal` as in `make`, and:
             opponent: Anything that `make_agent` takes, or a list to draw from for each game.
             seat: "first", "second" or "random".
             opening_moves: How many random moves begin each game.

@@ -43,11 +43,12 @@ class OneSeat:
         opponent: Opponents = "random",
         seat: str | int = "random",
         opening_moves: int = 0,
+        observation: str = "counts",
         reward: str = "outcome",
         illegal: str = "forfeit",
         **options: Any,
     ) -> None:
-        self.terms = Terms(game, reward, illegal, options)
+        self.terms = Terms(game, observation, reward, illegal, options)
         size = whole_number("num_envs", size, 1, MAX_BATCH)
         require_memory(size * self.terms.bytes_per_game, f"stepping {size:,} games")
         if is_integer(seat):
@@ -141,9 +142,10 @@ class OneSeat:
     def observe(self) -> tuple[Floats, Mask]:
         """New observations [B, F] and masks [B, A]."""
         self.require_started()
-        observation = np.empty((self.size, self.game.observation_size), np.float32)
+        observation = np.empty((self.size, self.terms.encoding.size), np.float32)
         mask = np.empty((self.size, self.game.num_actions), np.int8)
         seat_kernel.observe(self.game.rules, self._arrays, observation, mask)
+        self.terms.encoding.complete(self.table.games, self.table.seat, observation)
         return observation, mask
 
     def require_started(self) -> None:

@@ -56,8 +56,7 @@ class SeatEnv:
 
     def _new_spaces(self) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
         """One game's observation space and action space."""
-        observations = spaces.Box(0, 1, (self.game.observation_size,), np.float32)
-        return observations, spaces.Discrete(self.game.num_actions)
+        return self._games.terms.new_box(), spaces.Discrete(self.game.num_actions)
 
     def _next_seed(self) -> int | None:
         """The seed that the games must take from `np_random`, or None if they carry on."""

@@ -4,19 +4,23 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+from gymnasium import spaces
+
 from mancala_env.arrays import Packed
 from mancala_env.checks import brief, one_of, printable
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.rules.game import Game, as_game, pack_position
+from mancala_env.rules.game import Game, as_game, encoding_of, pack_position
 
 
 class Terms:
-    """What every environment is told: the game, how it pays, and what an illegal action does."""
+    """What every environment is told: the game, what it shows and pays, and if a slip forfeits."""
 
     def __init__(
-        self, game: Game | str, reward: str, illegal: str, options: dict[str, Any]
+        self, game: Game | str, observation: str, reward: str, illegal: str, options: dict[str, Any]
     ) -> None:
         self.game = as_game(game, **options)
+        self.encoding = encoding_of(self.game, observation)
         self.dense = one_of("reward", reward, ("outcome", "dense")) == "dense"
         self.raises = one_of("illegal mode", illegal, ("forfeit", "raise")) == "raise"
         self._warned: set[str] = set()
@@ -24,7 +28,11 @@ class Terms:
     @property
     def bytes_per_game(self) -> int:
         """About what a batch needs for each game, with one step's arrays kept beside the next's."""
-        return 2 * (4 * self.game.observation_size + self.game.num_actions) + 320
+        return 2 * (4 * self.encoding.size + self.game.num_actions) + 320
+
+    def new_box(self) -> spaces.Box:
+        """The space of one observation."""
+        return spaces.Box(np.zeros_like(self.encoding.high), self.encoding.high.copy())
 
     def start(self, options: object) -> Packed | None:
         """The position [1, 8] that the `options` of a reset ask for. Unknown keys are ignored."""

@@ -190,11 +190,6 @@ taking more counters in its last round."""
         flags = starts_next | 1 << 8 | self.opens(1) << 16 | self.opens(2) << 24
         write_fractions(out, at + HOLES, flags, (1.0, np.float64(left), 1.0, 1.0))
 
-    @inlined
-    def owned_in(self, match_fields: Floats) -> float:
-        """Those that are marked."""
-        return float(np.rint(match_fields[:HOLES].sum()))
-
 
 @inlined
 def _sow(board: Board, after: int, in_hand: int) -> Lap:

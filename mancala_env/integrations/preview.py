@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from mancala_env.agents.adapters import as_agent
 from mancala_env.agents.base import Agent
-from mancala_env.agents.features import PER_MOVE, feature_size, features
+from mancala_env.agents.features import feature_size, features
 from mancala_env.arrays import Floats, Ints, Mask, Packed, PackedWord
 from mancala_env.engine.board import Board, place
 from mancala_env.engine.rules import Rules
@@ -21,6 +21,7 @@ from mancala_env.engine.state import from_view
 from mancala_env.engine.storage import FIELDS, store
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
+from mancala_env.rules.description import PER_MOVE
 from mancala_env.rules.game import Game, as_game
 
 __all__ = ["PreviewNetwork", "masked", "preview_moves"]
@@ -41,7 +42,13 @@ def preview_moves(game: Game | str, observation: Tensor) -> Tensor:
         )
     rows = observation.detach().reshape(-1, game.observation_size).float().cpu().contiguous()
     described = np.empty((len(rows), feature_size(game.rules)), np.float32)
-    features(game.rules, _decode(game.rules, rows.numpy()), described)
+    own_holes = game.observation_slices().get("own_holes")
+    owned = (
+        rows[:, own_holes].sum(1).round()
+        if own_holes
+        else torch.full([len(rows)], float(game.holes_per_row))
+    )
+    features(game.rules, _decode(game.rules, rows.numpy(), owned.numpy()), described)
     moves = torch.from_numpy(described[:, -PER_MOVE * game.num_actions :]).to(observation.device)
     return moves.reshape(*observation.shape[:-1], game.num_actions, PER_MOVE)
 
@@ -87,12 +94,12 @@ class _BestLogit:
 
 
 @compiled
-def _decode(rules: Rules, observations: Floats) -> Packed:
+def _decode(rules: Rules, observations: Floats, holes_owned: Floats) -> Packed:
     """The positions [B, 8] seen. Libraries also probe with noise, which reads as an empty board."""
     packed, width = np.empty((len(observations), FIELDS), PackedWord), rules.width()
     for row, seen in enumerate(observations):
         counts = np.rint(seen[: 2 * width] * rules.counters())
-        board, owned = Board(0, 0, width), rules.owned_in(seen[2 * width + 4 :])
+        board, owned = Board(0, 0, width), holes_owned[row]
         if counts.min() >= 0 and counts.sum() <= rules.counters() and 0 < owned < 2 * width:
             for hole in range(2 * width):
                 board = place(board, hole, int(counts[hole]))

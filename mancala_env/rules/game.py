@@ -8,16 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mancala_env.arrays import Bools, Floats, Ints, Mask, Packed, PackedWord, PositionRows
+from mancala_env.arrays import Bools, Floats, Mask, Packed, PackedWord, PositionRows
 from mancala_env.checks import brief, one_of
 from mancala_env.engine import batched, move
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import is_legal, legal_actions
 from mancala_env.engine.storage import (
     FIELDS,
-    PLAYER,
     Fields,
-    column,
     from_fields,
     to_fields,
     to_packed,
@@ -25,7 +23,8 @@ from mancala_env.engine.storage import (
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.games import GAMES
 from mancala_env.jit import compiled
-from mancala_env.rules import observation, packing
+from mancala_env.rules import packing
+from mancala_env.rules.observation import OBSERVATIONS, Encoding
 from mancala_env.rules.options import BOARD_OPTIONS, check_options, make_rules, options_of
 from mancala_env.rules.packing import VALID, fault_in, fields_of
 from mancala_env.rules.position import Position, position_from
@@ -45,7 +44,7 @@ class Game:
         has_rounds: Whether it is a match of rounds, under some options if not under these.
         has_stores: Whether captured counters lie in stores that sowings pass.
         num_actions: A, the size of an action mask.
-        observation_size: F, the size of an observation.
+        observation_size: F, the size of the default observation.
     """
 
     name: str
@@ -73,7 +72,7 @@ class Game:
             has_rounds=rules.has_rounds(),
             has_stores=kind.has_stores,
             num_actions=rules.actions(),
-            observation_size=observation.observation_size(rules),
+            observation_size=Encoding(rules).size,
             rules=rules,
             _options=checked,
         )
@@ -166,9 +165,17 @@ class Game:
         """Which of `states` [B, S] are finished [B]."""
         return batched.finished(packing.pack(self.rules, states, finished_ok=True))
 
-    def observe(self, states: ArrayLike) -> tuple[Floats, Mask]:
-        """Each mover's observation, float32 [B, F], and action mask, int8 [B, A]."""
-        return observe_packed(self, packing.pack(self.rules, states, finished_ok=True))
+    def observe(self, states: ArrayLike, observation: str = "counts") -> tuple[Floats, Mask]:
+        """Each mover's observation, float32 [B, F], and action mask, int8 [B, A].
+
+        `observation` is "counts", "one_hot" or "preview".
+        """
+        packed = packing.pack(self.rules, states, finished_ok=True)
+        return encoding_of(self, observation).encode(packed)
+
+    def observation_slices(self, observation: str = "counts") -> dict[str, slice]:
+        """Where each named part of an observation lies. The last one ends at F."""
+        return dict(encoding_of(self, observation).slices)
 
 
 def load_game(name: str, /, **options: Any) -> Game:
@@ -230,15 +237,19 @@ def first_position(game: Game, packed: Packed) -> Position:
     return position_from(game.holes_per_row, packed[0].tolist())
 
 
-def observe_packed(
-    game: Game, packed: Packed, observers: Ints | None = None
-) -> tuple[Floats, Mask]:
-    """New observations [B, F] and masks [B, A] for `observers` [B], by default the movers."""
-    observers = column(packed, PLAYER) if observers is None else observers
-    seen = np.empty((len(packed), game.observation_size), np.float32)
-    mask = np.empty((len(packed), game.num_actions), np.int8)
-    observation.encode(game.rules, packed, observers, seen, mask)
-    return seen, mask
+def observe_packed(game: Game, packed: Packed) -> tuple[Floats, Mask]:
+    """The movers' default observations [B, F] and masks [B, A]."""
+    return encoding_of(game, "counts").encode(packed)
+
+
+def encoding_of(game: Game, observation: str) -> Encoding:
+    """The encoder of the `observation` that a user named."""
+    return _encoding(game, one_of("observation", observation, OBSERVATIONS))
+
+
+@functools.lru_cache(maxsize=256)
+def _encoding(game: Game, observation: str) -> Encoding:
+    return Encoding(game.rules, observation)
 
 
 @functools.cache

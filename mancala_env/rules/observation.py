@@ -1,33 +1,112 @@
-"""The one encoder of observations and action masks. The game pages have it as a table."""
+"""The one encoder of observations and action masks. `docs/observations.md` has it as tables."""
+
+import itertools
 
 import numpy as np
 
 from mancala_env.arrays import Floats, Ints, Mask, Packed
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import STALL, State, captured, is_over, legal_actions, seen_by
-from mancala_env.engine.storage import load
+from mancala_env.engine.state import STALL, State, captured, is_over, legal_actions, margin, seen_by
+from mancala_env.engine.storage import PLAYER, column, load
 from mancala_env.jit import compiled, inlined, write_fractions, write_pair
+from mancala_env.rules import description
+from mancala_env.rules.description import AT_ONCE, describe_board, describe_moves
 
 OBSERVATION_VERSION = 0
+OBSERVATIONS = ("counts", "one_hot", "preview")
+"""Each begins with all of the one before it."""
+
+_WIDEST_LEAD = 16
 
 
-def observation_size(rules: Rules) -> int:
-    """The holes, both captured counts, quiet, whose turn it is, and the fields of a match."""
-    return 2 * rules.width() + 4 + sum(rules.match_fields.values())
+class Encoding:
+    """One kind of observation of one game.
+
+    Attributes:
+        name: One of `OBSERVATIONS`.
+        slices: Where each named part lies.
+        size: F.
+        high: The upper bounds [F]. The lower ones are 0.
+    """
+
+    def __init__(self, rules: Rules, name: str = "counts") -> None:
+        self._rules, self.name = rules, name
+        sizes = {"holes": 2 * rules.width(), "captured": 2, "quiet": 1, "my_turn": 1}
+        bounds = {part: np.ones(size) for part, size in {**sizes, **rules.match_fields}.items()}
+        if self.name != "counts":
+            bounds |= {"lead_level": np.ones(2 * _WIDEST_LEAD + 1)} | description.board_bounds(
+                rules
+            )
+        if self.name == "preview":
+            bounds |= description.move_bounds(rules)
+        edges = itertools.pairwise(itertools.accumulate(map(len, bounds.values()), initial=0))
+        self.slices = dict(zip(bounds, itertools.starmap(slice, edges), strict=True))
+        self.high: Floats = np.concatenate(list(bounds.values()), dtype=np.float32)
+        self.size = len(self.high)
+
+    def encode(self, packed: Packed, observers: Ints | None = None) -> tuple[Floats, Mask]:
+        """New observations [B, F] and masks [B, A] for `observers` [B], by default the movers."""
+        observers = column(packed, PLAYER) if observers is None else observers
+        seen = np.empty((len(packed), self.size), np.float32)
+        return seen, self.fill(packed, observers, seen)[0]
+
+    def fill(self, packed: Packed, observers: Ints, seen: Floats) -> tuple[Mask, int]:
+        """`encode` into `seen` [B, F]. Returns the masks, and the moves played for previews."""
+        mask = np.empty((len(packed), self._rules.actions()), np.int8)
+        _encode(self._rules, packed, observers, seen, mask)
+        return mask, self.complete(packed, observers, seen)
+
+    def complete(self, packed: Packed, observers: Ints, seen: Floats) -> int:
+        """Fill what `encode_row` leaves of `seen` [B, F]. Returns the moves played to do so."""
+        if self.name == "counts":
+            return 0
+        start = self.slices["lead_level"].start
+        if self.name == "one_hot":
+            _add_levels(self._rules, packed, observers, seen, start)
+            return 0
+        return _add_previews(self._rules, packed, observers, seen, start)
 
 
 @compiled
-def encode(rules: Rules, packed: Packed, observers: Ints, observation: Floats, mask: Mask) -> None:
-    """Fill `observation` [B, F] and `mask` [B, A] from the seats of `observers` [B]."""
+def _encode(rules: Rules, packed: Packed, observers: Ints, observation: Floats, mask: Mask) -> None:
     for row in range(len(packed)):
         encode_row(rules, load(rules, packed, row), observers[row], observation, mask, row)
+
+
+@compiled
+def _add_levels(rules: Rules, packed: Packed, observers: Ints, seen: Floats, start: int) -> None:
+    for row in range(len(packed)):
+        state, line = load(rules, packed, row), seen[row, start:]
+        for at in range(len(line)):
+            line[at] = 0
+        line[
+            _WIDEST_LEAD + max(min(margin(state, observers[row]), _WIDEST_LEAD), -_WIDEST_LEAD)
+        ] = 1
+        describe_board(state, observers[row], line[2 * _WIDEST_LEAD + 1 :])
+
+
+@compiled
+def _add_previews(rules: Rules, packed: Packed, observers: Ints, seen: Floats, start: int) -> int:
+    played, moves = 0, seen.shape[1] - description.PER_MOVE * rules.actions()
+    for first in range(0, len(packed), AT_ONCE):
+        last = first + AT_ONCE
+        part, seats, lines = packed[first:last].copy(), observers[first:last], seen[first:last]
+        _add_levels(rules, part, seats, lines, start)
+        for row in range(len(part)):
+            if part[row, PLAYER] != seats[row]:  # Only the mover has moves to preview.
+                part[row, 0] = part[row, 1] = 0
+        played += describe_moves(rules, part, lines, moves - 1, moves)
+    return played
 
 
 @inlined
 def encode_row(
     rules: Rules, state: State, observer: int, observation: Floats, mask: Mask, row: int
 ) -> None:
-    """Fill one row of `observation` [B, F] and of `mask` [B, A]. A single row needs no B."""
+    """Write the "counts" to one row of `observation` [B, F], and fill that of `mask` [B, A].
+
+    A single row needs no B.
+    """
     (low, high, width), at = seen_by(state, observer), row * observation.shape[-1]
     counters = np.float64(rules.counters())
     of_all = (counters, counters, counters, counters)

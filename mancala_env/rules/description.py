@@ -1,0 +1,88 @@
+"""Positions described for a network: one-hot counts, and what each move would do.
+
+The "one_hot" and "preview" observations and the trainer's features are all made of these. Relays
+are hard for a network to predict and cheap to compute, which is why previews help so much.
+"""
+
+import numpy as np
+
+from mancala_env.arrays import Doubles, Floats, Ints, Packed
+from mancala_env.engine.batched import successors
+from mancala_env.engine.board import count, total
+from mancala_env.engine.rules import Rules
+from mancala_env.engine.state import State, gain, holes_owned, is_over, seen_by, side
+from mancala_env.engine.storage import load
+from mancala_env.jit import compiled, inlined
+
+PER_MOVE = 8
+AT_ONCE = 128
+"""Rows to describe together: enough to sow side by side, few enough for the processor's cache."""
+
+_LEVELS, _TOTALS = 12, 32
+
+
+def board_bounds(rules: Rules) -> dict[str, Doubles]:
+    """The name and the upper bounds of each part that `describe_board` writes."""
+    holes, counters = 2 * rules.width(), rules.counters()
+    levels = [1] * (_LEVELS - 1) + [max(counters / _LEVELS, 1)]
+    return {
+        "hole_levels": np.tile(levels, holes),
+        "on_board_level": np.ones(_TOTALS),
+        "owned_level": np.ones(holes),
+        "on_board": np.array([counters / 16]),
+        "on_own_side": np.array([counters / 8]),
+    }
+
+
+def move_bounds(rules: Rules) -> dict[str, Doubles]:
+    """The same for `describe_moves`."""
+    taken, held = rules.counters() / 4, rules.counters() / 8
+    one_move = [taken, 1, 1, 1, held, held, taken, taken]
+    return {"best_capture": np.array([taken]), "moves": np.tile(one_move, rules.actions())}
+
+
+@inlined
+def describe_board(state: State, seat: int, line: Floats) -> None:
+    """Write the parts in `board_bounds`, as `seat` sees them, to the start of a `line` of zeros."""
+    board, on_board, holes = seen_by(state, seat), total(state.board), 2 * state.board.width
+    for hole in range(holes):
+        counters = count(board, hole)
+        level = max(min(counters, _LEVELS), 1)
+        line[np.uint64(hole * _LEVELS + level - 1)] = counters / level
+    totals = holes * _LEVELS
+    line[totals + max(min(on_board, _TOTALS), 1) - 1] = on_board > 0
+    line[totals + _TOTALS + holes_owned(state, seat)] = 1
+    line[totals + _TOTALS + holes] = on_board / 16
+    line[totals + _TOTALS + holes + 1] = total(side(state, seat)) / 8
+
+
+@compiled
+def describe_moves(rules: Rules, packed: Packed, lines: Floats, best: int, moves: int) -> int:
+    """Preview each legal move of each row into zeros in `lines` [B, I]. Returns the moves played.
+
+    Column `best` gets the most that any takes. The moves' own numbers start at column `moves`.
+    """
+    reached, rows, actions = successors(rules, packed)
+    next_gains, replies = _best_gains(rules, reached)
+    for move in range(len(rows)):
+        state, after = load(rules, packed, rows[move]), load(rules, reached, move)
+        line = lines[np.uint64(rows[move])]
+        out, mover = line[moves + PER_MOVE * actions[move] :], state.player
+        out[0], out[1], out[2] = gain(state, after) / 4, gain(state, after) > 0, is_over(after)
+        line[np.uint64(best)] = max(line[np.uint64(best)], out[0])
+        again = (after.player == mover) & (not is_over(after))
+        out[3] = again
+        out[4], out[5] = total(side(after, mover)) / 8, total(side(after, 1 - mover)) / 8
+        out[np.uint64(6 + again)] = next_gains[move] / 4
+    return len(rows) + replies
+
+
+@compiled
+def _best_gains(rules: Rules, packed: Packed) -> tuple[Ints, int]:
+    """`best_gain` [B] with all rows sown side by side, and the moves played."""
+    after, rows, _ = successors(rules, packed)
+    best = np.zeros(len(packed), np.int64)
+    for move in range(len(rows)):
+        row = np.uint64(rows[move])
+        best[row] = max(best[row], gain(load(rules, packed, rows[move]), load(rules, after, move)))
+    return best, len(after)
