@@ -71,6 +71,8 @@ class Rules:
         solver_reach: For each width of which the solver cannot solve every start, the most
             counters a hole that it can.
         suite_groups: How many positions a suite has for each count on the board, and those counts.
+        book_moves: How many random moves from the start lead to the openings of the grade.
+        book_margin: The widest exact margin of an opening that is still contested.
     """
 
     name: ClassVar[str]
@@ -83,6 +85,8 @@ class Rules:
     table_boards: ClassVar[int] = 700_000
     solver_reach: ClassVar[Mapping[int, int]] = {}
     suite_groups: ClassVar[tuple[int, range]] = (50, range(3, 43))
+    book_moves: ClassVar[range] = range(4, 9)
+    book_margin: ClassVar[int] = 2
 
     if TYPE_CHECKING:
 

@@ -67,6 +67,7 @@ taking more counters in its last round."""
     match_fields: ClassVar = {"own_holes": HOLES, "starts_next": 1, "rounds_left": 1, "opens": 2}
     table_boards = 3_000_000  # Its endings loop for up to 200 moves, which a search handles badly.
     suite_groups = (25, range(8, 41, FOUR))
+    book_moves, book_margin = range(2, 17), 2 * FOUR
 
     # The board. There is only one, since the rules rest on four.
 

@@ -198,3 +198,31 @@ def solve_rows(rules: Rules, work: Workspace, packed: Packed, margins: Ints, max
                 final = captured(state, state.player) + _share_before(state, after, share)
                 margins[row, action] = 2 * final - rules.counters()
     return len(packed)
+
+
+@compiled
+def best_rows(
+    rules: Rules, work: Workspace, packed: Packed, order: Ints, found: Ints, max_nodes: int
+) -> None:
+    """Find each row's best margin within a window, and the first of `order` [B, A] to reach it.
+
+    `found` [B, 2] holds the lowest and the highest margin of interest, and gets the margin and the
+    action. The margin is `UNKNOWN` for a row that takes more than `max_nodes`.
+    """
+    for row in range(len(packed)):
+        state, node_limit = load(rules, packed, row), work.nodes[0] + max_nodes
+        at_no_share = 2 * captured(state, state.player) - rules.counters()
+        best, enough = (found[row, 0] - at_no_share) // 2 - 1, (found[row, 1] - at_no_share) // 2
+        chosen, bound = -1, 0
+        for action in order[row]:
+            if not is_legal(state, action):
+                continue
+            after = move(rules, state, action)
+            while best < enough and bound != UNKNOWN:
+                bound = _test(rules, work, after, _need_after(state, after, best + 1), node_limit)
+                share = _share_before(state, after, bound)
+                if share <= best:
+                    break
+                best, chosen = min(share, enough), action
+        found[row, 0] = UNKNOWN if bound == UNKNOWN else at_no_share + 2 * best
+        found[row, 1] = chosen

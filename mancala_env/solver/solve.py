@@ -28,7 +28,7 @@ from mancala_env.rules.game import (
 from mancala_env.rules.position import Position
 from mancala_env.solver import endgames
 from mancala_env.solver.endgames import HORIZON, index_of
-from mancala_env.solver.search import UNKNOWN, Workspace, new_workspace, solve_rows
+from mancala_env.solver.search import UNKNOWN, Workspace, best_rows, new_workspace, solve_rows
 from mancala_env.solver.table_cache import load_table
 from mancala_env.solver.transpositions import new_memory
 
@@ -82,6 +82,35 @@ class Solver:
                 margins[rows] = np.where(found == UNKNOWN, -np.inf, found)
                 margins[rows[open_rows]] = np.nan
         return margins
+
+    def best(
+        self,
+        packed: Packed,
+        lowest: Ints | int,
+        highest: Ints | int,
+        max_nodes: int = MAX_NODES,
+        *,
+        skip: bool = False,
+    ) -> tuple[Floats, Ints]:
+        """The mover's margin [B] and best action [B], far more cheaply than from `margins`.
+
+        Only even margins from `lowest` to `highest` are told apart: a better one counts as
+        `highest`, and a worse one gives `lowest - 2` and action -1. Ties go by `progress`, then to
+        the lowest action. `max_nodes` and `skip` are as in `margins`.
+        """
+        order = np.argsort(-self.progress(packed), axis=1, kind="stable")
+        found = np.empty((len(packed), 2), np.int64)
+        found[:, 0], found[:, 1] = lowest, highest
+        with self._lock:
+            for work, rows in self._by_split(packed):
+                part = found[rows]
+                best_rows(self._game.rules, work, packed[rows], order[rows], part, max_nodes)
+                found[rows] = part
+        still_open = found[:, 0] == UNKNOWN
+        if still_open.any() and not skip:
+            cause = f"it is still open after {max_nodes:,} positions"
+            raise _beyond(self._game, packed[still_open], cause)
+        return np.where(still_open, np.nan, found[:, 0]).astype(np.float32), found[:, 1]
 
     def progress(self, packed: Packed) -> Ints:
         """A rank [B, A] for moves of equal value: the higher, the sooner the round is settled."""

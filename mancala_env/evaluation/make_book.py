@@ -1,0 +1,116 @@
+"""Finds contested openings among the positions of random play."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from mancala_env.agents.baselines import RandomAgent
+from mancala_env.arrays import Floats, Packed
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams
+from mancala_env.engine.storage import CAPTURED, column
+from mancala_env.evaluation.holding import try_to_hold
+from mancala_env.evaluation.make_suite import SPLITS
+from mancala_env.progress import progress_bar
+from mancala_env.rules import packing
+from mancala_env.rules.game import Game, initial_packed
+from mancala_env.solver.solve import MAX_NODES, Solver
+
+BOOK_SIZE = 1000
+RANDOM_TRIES = 8
+
+_GAMES_PER_LENGTH = 10_000
+_LONGEST_OPENING = 100
+_AT_ONCE, _PROBED = 200, 16
+# Limits in nodes, never in seconds, so that every machine makes the same book.
+_NODES_IN_ALL, _NODES_EACH, _NODES_PROBED = 15_000_000, 1_000_000, 15_000
+
+
+def find_contested(
+    game: Game, size: int = BOOK_SIZE, *, limited: bool = False
+) -> dict[str, tuple[Packed, Floats]]:
+    """Each part's openings [N, 8] and margins [N, A], for a game of one round.
+
+    N is `size` unless the board has too few, or a `limited` search has done enough. The order is
+    random, so the first few are a fair sample.
+    """
+    solver, rng, wanted = Solver(game), np.random.default_rng(0), size * len(SPLITS)
+    packed = initial_packed(game)[:0]
+    margins = np.zeros((0, game.num_actions), np.float32)
+    with progress_bar() as bar:
+        task = bar.add_task(f"Finding contested openings of {game.title}", total=1)
+        for candidates in _candidates(game, solver, rng, limited=limited):
+            found = _contested(game, solver, candidates, rng, _NODES_EACH if limited else MAX_NODES)
+            packed, margins = np.vstack([packed, found[0]]), np.vstack([margins, found[1]])
+            done = max(len(packed) / wanted, limited * solver.nodes / _NODES_IN_ALL)
+            bar.update(task, completed=done)
+            if done >= 1:
+                break
+    each = min(size, len(packed) // len(SPLITS))
+    parts = rng.permutation(each * len(SPLITS)).reshape(len(SPLITS), each)
+    return {split: (packed[rows], margins[rows]) for split, rows in zip(SPLITS, parts, strict=True)}
+
+
+def _contested(
+    game: Game, solver: Solver, packed: Packed, rng: np.random.Generator, limit: int
+) -> tuple[Packed, Floats]:
+    """Those of `packed` that are contested, with their margins. The cheaper tests come first."""
+    widest, random = game.rules.book_margin, RandomAgent(game)
+    packed = packed[solver.best(packed, widest + 2, widest + 2, limit, skip=True)[0] <= widest]
+    best = solver.best(packed, -widest, widest, limit, skip=True)[0]
+    packed, values = packed[best >= -widest], best[best >= -widest].astype(np.int64)
+    for _ in range(RANDOM_TRIES):
+        lost = ~try_to_hold(random, solver, packed, values, new_streams(rng, len(packed))).held
+        packed, values = packed[lost], values[lost]
+    margins = solver.margins(packed, limit, skip=True)
+    solved = ~np.isnan(margins).any(axis=1)
+    return packed[solved], margins[solved]
+
+
+def _candidates(
+    game: Game, solver: Solver, rng: np.random.Generator, *, limited: bool
+) -> Iterator[Packed]:
+    """Batches of positions in which nobody has half, no two with one board from either seat.
+
+    They come after the game's own numbers of moves; when those run out, after fewer and then more.
+    A `limited` search passes over the numbers that leave too much to solve.
+    """
+    usual, seen = game.rules.book_moves, set[bytes]()
+    later = (
+        range(n, n + len(usual)) for n in range(usual.stop, _LONGEST_OPENING, len(usual))
+    )
+    for lengths in itertools.chain([usual, range(usual.start)], later):
+        packed = _after_random_moves(game, lengths, rng)
+        if limited and _is_slow(game, solver, packed[:_PROBED]):
+            continue
+        holes = packing.unpack(game.rules, packed)[:, : 2 * game.holes_per_row].astype(np.uint8)
+        new = []
+        for row, views in enumerate(zip(holes, np.roll(holes, game.holes_per_row, 1), strict=True)):
+            if (board := min(view.tobytes() for view in views)) not in seen:
+                seen.add(board)
+                new.append(row)
+        for start in range(0, len(new), _AT_ONCE):
+            yield packed[new[start : start + _AT_ONCE]]
+
+
+def _after_random_moves(game: Game, lengths: range, rng: np.random.Generator) -> Packed:
+    """Undecided positions after each of these numbers of moves, shuffled."""
+    packed = initial_packed(game).repeat(_GAMES_PER_LENGTH * len(lengths), axis=0)
+    stops = np.repeat(lengths, _GAMES_PER_LENGTH)
+    found = [packed[:0]]
+    for moves in range(lengths.stop):
+        found.append(packed[stops == moves])
+        packed, stops = packed[stops > moves], stops[stops > moves]
+        actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))
+        packed = batched.play(game.rules, packed, actions)
+        undecided = 2 * column(packed, CAPTURED).max(axis=1) < game.counters
+        packed, stops = packed[undecided], stops[undecided]
+    return rng.permutation(np.concatenate(found))
+
+
+def _is_slow(game: Game, solver: Solver, sample: Packed) -> bool:
+    """Whether over a quarter of `sample` is hard to tell from a contested opening."""
+    widest = game.rules.book_margin
+    best = solver.best(sample, -widest, widest + 2, _NODES_PROBED, skip=True)[0]
+    return bool(4 * np.isnan(best).sum() > len(sample))
