@@ -57,6 +57,27 @@ def test_the_opening_is_paid_with_the_first_step(lam):
     assert env.rewards["player_0"] == pytest.approx((first - second) / 48)
 
 
+def test_the_seed_decides_a_run_of_openings(game):
+    def openings(seed, **options):
+        env.reset(seed, options)
+        found = [env.position]
+        for _ in range(20):
+            env.reset()
+            assert env.agent_selection == env.possible_agents[env.position.player]
+            found.append(env.position)
+        return found
+
+    env, batch = me.make(game, opening_moves=9), me.make_batch(game, 1, seed=5, opening_moves=9)
+    batch.reset()
+    first = openings(5)
+    assert first[0] == game.to_positions(batch.states)[0]
+    assert len(set(first)) > 10
+    assert openings(None) != first == openings(5) != openings(6)
+    assert openings(5, position=game.initial()) == [game.initial(), *first[:-1]]
+    with pytest.raises(me.InvalidArgumentError, match="opening_moves"):
+        me.make(game, opening_moves=-1)
+
+
 def test_a_capture_selects_the_same_agent_again(lam):
     env = me.make(lam)
     env.reset(options={"position": me.Position([1, 3, 2] + [0] * 8 + [6], (20, 16), 0)})

@@ -6,9 +6,11 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from mancala_env.arrays import Floats, Mask, Packed
-from mancala_env.checks import optional_seed, unknown_name
+from mancala_env.arrays import Floats, Ints, Mask, Packed
+from mancala_env.checks import optional_seed, unknown_name, whole_number
+from mancala_env.engine import batched
 from mancala_env.engine.move import play
+from mancala_env.engine.random_play import MAX_OPENING_MOVES, new_streams
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import is_legal
 from mancala_env.engine.storage import PLAYER, load, store
@@ -46,12 +48,15 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         game: Game | str,
         *,
         render_mode: str | None = None,
+        opening_moves: int = 0,
         observation: str = "counts",
         reward: str = "outcome",
         illegal: str = "forfeit",
         **options: Any,
     ) -> None:
         self._terms = Terms(game, observation, reward, illegal, options)
+        self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
+        self._streams: Ints | None = None
         self._view = View(self.game, render_mode)
         self.render_mode = self._view.mode
         name = f"{self.game.name}_v{self.game.rules.version}"
@@ -82,10 +87,11 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         return self.action_spaces[AGENTS[_seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game, from `options["position"]` if given. The games need no seed."""
-        optional_seed(seed)
-        start = self._terms.start(options)
-        self._packed = initial_packed(self.game) if start is None else start
+        """Start a game, from `options["position"]` if given. `seed` draws the openings afresh."""
+        seed, start = optional_seed(seed), self._terms.start(options)
+        if self._opening_moves and (seed is not None or self._streams is None):
+            self._streams = new_streams(np.random.default_rng(seed), 1)
+        self._packed = self._opening() if start is None else start
         self._paid, self._over = 0.0, False
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[self._packed[0, PLAYER]]
@@ -171,6 +177,11 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         mask = spaces.Box(0, 1, (self.game.num_actions,), np.int8)
         return spaces.Dict({"observation": self._terms.new_box(), "action_mask": mask})
 
+    def _opening(self) -> Packed:
+        if self._streams is None:
+            return initial_packed(self.game)
+        return batched.random_openings(self.game.rules, self._opening_moves, self._streams)
+
     def _started(self) -> Packed:
         if self._packed is None:
             raise self._reset_needed()
@@ -185,6 +196,7 @@ def make(
     game: Game | str,
     *,
     render_mode: str | None = None,
+    opening_moves: int = 0,
     observation: str = "counts",
     reward: str = "outcome",
     illegal: str = "forfeit",
@@ -195,6 +207,7 @@ def make(
     Args:
         game: A game or its name.
         render_mode: None, "ansi", "rgb_array" or "human".
+        opening_moves: How many random moves begin each game. The seed of `reset` draws them.
         observation: "counts", "one_hot", or "preview", which also shows what each move would do.
         reward: "outcome" pays +1, -1 or 0 at the end. "dense" pays as the game goes.
         illegal: A masked action either loses the game ("forfeit") or is an error ("raise").
@@ -203,6 +216,7 @@ def make(
     return MancalaEnv(
         game,
         render_mode=render_mode,
+        opening_moves=opening_moves,
         observation=observation,
         reward=reward,
         illegal=illegal,
