@@ -5,43 +5,41 @@
 --count also counts the positions that the first round can reach.
 """
 
-import functools
-
-import numpy as np
 import typer
 
 import mancala_env as me
 from common import print_table
 from mancala_env.engine import batched
-from mancala_env.engine.board import Board
-from mancala_env.engine.move import go_on
-from mancala_env.engine.state import State, is_over
-from mancala_env.engine.storage import PLAYER, QUIET, to_packed
-from mancala_env.rules.game import first_position, initial_packed
+from mancala_env.engine.state import margin
+from mancala_env.engine.storage import PLAYER, QUIET
+from mancala_env.rules.game import initial_packed
+from mancala_env.solver.match import match_ends, round_values
+
+OPENINGS = ("every_round", "first_round", "never")
+MAX_ROUNDS = (1, 2, 3, 4, 100, 1_000_000)
 
 
-@functools.cache
-def player_0_gets(game, owned, number):
-    start = first_position(game, to_packed([game.rules.start_round(owned, number)]))
-    margin = max(me.solve(game, start).values())
-    return (48 + (-margin if start.player else margin)) // 2
+def starter_gets(opening, owned):
+    game = me.load_game("lam_waladach", opening=opening)
+    start = game.rules.start_round(owned, 1)
+    value = round_values(game)(start)
+    return (48 + (-value if start.player else value)) // 2
 
 
-@functools.cache
-def wins_by(game, player, owned=6, number=1):
-    """The round by which `player` has surely won by taking the most counters in each; inf if never.
+def perfect_play(opening, max_rounds):
+    """Who wins, and in which round if the winner hurries and the loser holds out."""
+    game = me.load_game("lam_waladach", opening=opening, max_rounds=max_rounds)
+    start, value_of = game.rules.initial(), round_values(game)
+    if (result := max(me.solve_match(game, game.initial()).values())) == 0:
+        return "a draw"
+    winner = start.player ^ (result < 0)
 
-    That secures their share of the round. The opponent may give away more, so every larger share
-    must win too.
-    """
-    secured, latest = player_0_gets(game, owned, number), number
-    for first in range(secured + 1) if player else range(secured, 49):
-        after = go_on(game.rules, State(Board(0, 0, 6), first, 48 - first, 0, 0, owned, number))
-        if not is_over(after):
-            latest = max(latest, wins_by(game, player, after.owned, after.round))
-        elif (48 - first if player else first) <= 24:
-            return np.inf
-    return latest
+    def rounds_won(keen):
+        ends = match_ends(game.rules, start, value_of(start), value_of, (keen,))
+        return (end.round for end in ends if margin(end, winner) > 0)
+
+    earliest, latest = next(rounds_won(1 - winner)), max(rounds_won(winner))
+    return f"{winner}, in round {earliest}" + (f" to {latest}" if latest > earliest else "")
 
 
 def reachable_positions():
@@ -62,24 +60,17 @@ def reachable_positions():
 
 
 def main(count: bool = False):
-    games = {
-        o: me.load_game("lam_waladach", opening=o) for o in ("every_round", "first_round", "never")
-    }
     print_table(
         ("the starter owns", *map(str, range(1, 12))),
         (
-            (label, *(player_0_gets(games[opening], owned, 1) for owned in range(1, 12)))
+            (label, *(starter_gets(opening, owned) for owned in range(1, 12)))
             for label, opening in (("with the opening", "every_round"), ("without", "never"))
         ),
     )
-    print()
-    for opening, game in games.items():
-        verdicts = [
-            f"player {p} wins by round {wins_by(game, p)}"
-            for p in (0, 1)
-            if wins_by(game, p) < np.inf
-        ]
-        print(f"opening={opening}: {', '.join(verdicts) or 'this method proves no win'}")
+    print_table(
+        ("`max_rounds`", *(f'`"{opening}"`' for opening in OPENINGS)),
+        ((f"{n:,}", *(perfect_play(opening, n) for opening in OPENINGS)) for n in MAX_ROUNDS),
+    )
     if count:
         print(f"The first round reaches {reachable_positions():,} positions.")
 

@@ -172,16 +172,15 @@ def solve(
         int | None, Option(metavar="N", help="Give up after searching this many positions.")
     ] = None,
 ) -> None:
-    """Print the exact value of each move, and the best line."""
+    """Print the exact value of each move, the best line, and who wins a whole match."""
     import mancala_env as me
-    from mancala_cli import parsing, tables
-    from mancala_env.evaluation.review import best_line
+    from mancala_cli import parsing
+    from mancala_cli.solution import show_solution
     from mancala_env.solver.solve import MAX_NODES
 
     rules, limit = parsing.game(game, settings), MAX_NODES if max_nodes is None else max_nodes
     start = rules.initial() if position is None else me.Position.from_text(position, rules)
-    margins = me.solve(rules, start, max_nodes=limit)
-    tables.show_solution(rules, start, margins, best_line(rules, start, limit))
+    show_solution(rules, start, limit)
 
 
 @app.command()

@@ -31,6 +31,7 @@ from mancala_env.evaluation.tournament import tournament
 from mancala_env.rules.game import Game, load_game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
+from mancala_env.solver.match import solve_match
 from mancala_env.solver.solve import solve, solve_batch
 
 __version__ = "0.1.0"
@@ -64,6 +65,7 @@ __all__ = [
     "make_batch",
     "solve",
     "solve_batch",
+    "solve_match",
     "tournament",
     "write_report",
 ]

@@ -60,6 +60,7 @@ def calls():
         "observation_slices": (game.observation_slices, ["one_hot"], {}),
         "solve": (me.solve, [game, start], {"max_nodes": 10**8}),
         "solve_batch": (me.solve_batch, [game, states], {"max_nodes": 10**8}),
+        "solve_match": (me.solve_match, [game, start], {"max_nodes": 10**8}),
         "make": (me.make, [game], terms | {"render_mode": None}),
         "aec.reset": (with_reset(aec, "reset"), [], reset),
         "aec.step": (with_reset(aec, "step"), [0], {}),
