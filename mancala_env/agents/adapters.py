@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from mancala_env.agents.base import PackedAgent
-from mancala_env.arrays import Ints, Packed
-from mancala_env.checks import brief, flag, unknown_name
+from mancala_env.arrays import Doubles, Ints, Mask, Packed
+from mancala_env.checks import brief, flag, one_of, unknown_name
+from mancala_env.engine.random_play import streams_from
 from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game, encoding_of
+from mancala_env.rules.game import Game, as_game, encoding_of, first_position
+
+_SUM_TOLERANCE = 0.01  # A softmax in bfloat16 misses one by up to 0.004.
 
 
 class PolicyAgent(PackedAgent):
@@ -39,11 +42,65 @@ class PolicyAgent(PackedAgent):
         self._observation = encoding_of(game, observation).name
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        return _checked(self, self._ask(packed)[0], len(packed))
+
+    def _ask(self, packed: Packed) -> tuple[Any, Mask]:
+        """The policy's answers, unchecked, and the masks [B, A]. It may write on its own copy."""
         observations, masks = encoding_of(self.game, self._observation).encode(packed)
         if self._batched:
-            return _checked(self, self._policy(observations, masks), len(packed))
-        actions = [self._policy(*row) for row in zip(observations, masks, strict=True)]
-        return _checked(self, actions, len(packed))
+            return self._read(self._policy(observations, masks.copy())), masks
+        rows = zip(observations, masks.copy(), strict=True)
+        return [self._read(self._policy(*row)) for row in rows], masks
+
+    def _read(self, answer: Any) -> Any:
+        return answer
+
+
+class SamplingAgent(PolicyAgent):
+    """Draws its move from the probabilities that a function of observation and mask gives."""
+
+    def chances(self, packed: Packed) -> Doubles:
+        """The chance [B, A] that it plays each move, `epsilon` included."""
+        weights, masks = self._weights(packed)
+        return (1 - self.epsilon) * weights + self.epsilon * masks / masks.sum(1, keepdims=True)
+
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        totals = self._weights(packed)[0].cumsum(axis=1)
+        streams[:] = streams_from(streams)
+        luck = (streams >> 10) / 2**53
+        return np.asarray((totals / totals[:, -1:] <= luck[:, None]).sum(axis=1))
+
+    def _read(self, answer: Any) -> Any:
+        """A list is a copy, and any tensor gives one, whatever its device, type or gradient."""
+        return answer.tolist() if hasattr(answer, "tolist") else answer
+
+    def _weights(self, packed: Packed) -> tuple[Doubles, Mask]:
+        """The policy's probabilities [B, A], checked, and the masks [B, A]."""
+        answers, masks = self._ask(packed)
+        try:
+            weights = np.array(answers, np.float64)
+        except (TypeError, ValueError):
+            raise self._refusal(f"Expected rows of probabilities, not {brief(answers)}.") from None
+        if weights.shape != masks.shape:
+            given, wanted = (array.shape[not self._batched :] for array in (weights, masks))
+            raise self._refusal(f"Expected probabilities of shape {wanted}, not {given}.")
+        faults = {
+            "include NaN or infinity": ~np.isfinite(weights).all(axis=1),
+            "include a negative number, as logits would": (weights < 0).any(axis=1),
+            "put weight on an illegal move": ((weights > 0) & (masks == 0)).any(axis=1),
+            "do not sum to one": abs(np.nan_to_num(weights).clip(0, 2).sum(1) - 1) > _SUM_TOLERANCE,
+        }
+        for fault, rows in faults.items():
+            if rows.any():
+                raise self._refusal(
+                    f"Its probabilities {fault}: [{', '.join(f'{w:.3g}' for w in weights[rows][0])}]"
+                    f" for the mask {masks[rows][0].tolist()}, in position "
+                    f"'{first_position(self.game, packed[rows]).to_text()}'."
+                )
+        return weights / weights.sum(axis=1, keepdims=True), masks
+
+    def _refusal(self, cause: str) -> InvalidArgumentError:
+        return InvalidArgumentError(f"The agent {self.name} gave a bad answer: {cause}")
 
 
 class WrappedAgent(PackedAgent):
@@ -67,6 +124,7 @@ def as_agent(
     *,
     batched: bool = False,
     observation: str = "counts",
+    returns: str = "actions",
     name: str | None = None,
     seed: int | None = None,
     epsilon: float = 0.0,
@@ -75,13 +133,21 @@ def as_agent(
 
     With `batched`, the policy takes arrays [B, F] and [B, A] and returns actions [B].
     `observation` is the kind that it was trained on. In an evaluation, an illegal action forfeits
-    that game.
+    that game. With `returns="probabilities"` it returns those [A] or [B, A] instead: games draw
+    from them with their own seed, and exact measures take the expectation.
     """
-    agent = PolicyAgent(
-        as_game(game), policy, batched=batched, observation=observation, seed=seed, epsilon=epsilon
-    )
+    options = {"batched": batched, "observation": observation, "seed": seed, "epsilon": epsilon}
+    agent = policy_agent(as_game(game), policy, returns=returns, **options)
     agent.name = agent.name if name is None else str(name)
     return agent
+
+
+def policy_agent(
+    game: Game, policy: Callable[..., Any], *, returns: object = "actions", **options: Any
+) -> PolicyAgent:
+    """The kind of agent that fits what `policy` returns."""
+    kinds = {"actions": PolicyAgent, "probabilities": SamplingAgent}
+    return kinds[one_of("returns", returns, kinds)](game, policy, **options)
 
 
 def import_policy(path: str) -> Any:

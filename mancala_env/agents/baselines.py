@@ -15,6 +15,7 @@ from mancala_env.rules.game import Game
 from mancala_env.solver.solve import MAX_NODES, node_limit, shared_solver
 
 MAX_DEPTH = 32
+LADDER = ("random", "greedy", "alphabeta:depth=6", "mcts:simulations=200", "perfect")
 
 
 class RandomAgent(PackedAgent):

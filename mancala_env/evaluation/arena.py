@@ -15,7 +15,6 @@ from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation.records import GameRecord
 from mancala_env.rules.game import Game, first_position
 
-PROTOCOL_VERSION = 1
 OPENING_MOVES = 6
 MAX_GAMES = 1_000_000
 

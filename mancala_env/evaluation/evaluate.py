@@ -12,17 +12,19 @@ from mancala_env.agents.registry import AgentLike, make_agent, make_agents
 from mancala_env.arrays import Doubles
 from mancala_env.checks import MAX_SEED, flag, printable, whole_number
 from mancala_env.evaluation import arena
-from mancala_env.evaluation.arena import PROTOCOL_VERSION, Games
+from mancala_env.evaluation.arena import Games
+from mancala_env.evaluation.book import load_openings
 from mancala_env.evaluation.exact import ExactResult, measure
 from mancala_env.evaluation.exploit import Exploitability, exploitability
+from mancala_env.evaluation.grade import Grade, grade_on
 from mancala_env.evaluation.intervals import score_interval
+from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
 from mancala_env.evaluation.records import prepare_records_folder, save_records
 from mancala_env.evaluation.suite import load_suite
 from mancala_env.files import PathLike
 from mancala_env.progress import progress_bar
 from mancala_env.rules.game import Game, as_game
 
-LADDER = ("random", "greedy", "alphabeta:depth=6", "mcts:simulations=200", "perfect")
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class MatchResult:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate` found: a match for each opponent, and the exact measures if asked for."""
+    """What `evaluate` found: a match for each opponent, and whatever else was asked for."""
 
     agent: str
     game: Game
@@ -140,18 +142,25 @@ class Evaluation:
     matches: list[MatchResult]
     exact: ExactResult | None = None
     exploitability: Exploitability | None = None
+    grade: Grade | None = None
+    protocol: Protocol = RANDOM_OPENINGS
 
     def __str__(self) -> str:
         lines = [f"{self.agent} at {self.game.title}"]
+        if self.grade:
+            lines.append(f"  {self.grade.summary()}")
         for match in self.matches:
             low, high = match.interval
             forfeits = f", {match.forfeits} games forfeited" if match.forfeits else ""
             lines.append(
                 f"  against {match.opponent}: {match.score:.1%} ({low:.1%} to {high:.1%}){forfeits}"
             )
+        if self.matches:
+            lines.append(f"  {self.protocol.caveat()}")
         if self.exact:
             _, kept, optimal, lost = self.exact.overall.cells()
-            lines.append(f"  keeps the outcome {kept}, optimal {optimal}, counters lost {lost}")
+            outcome = "the round's outcome" if self.game.has_rounds else "the outcome"
+            lines.append(f"  keeps {outcome} {kept}, optimal {optimal}, counters lost {lost}")
         if self.exploitability:
             lines.append(f"  {self.exploitability.summary()}")
         return "\n".join(map(printable, lines))
@@ -159,17 +168,13 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
         return {
-            **protocol(self.game, self.seed),
+            **self.protocol.to_dict(self.game, self.seed),
             "agent": self.agent,
             "matches": [match.to_dict() for match in self.matches],
             "exact": self.exact and self.exact.to_dict(),
             "exploitability": self.exploitability and self.exploitability.to_dict(),
+            "grade": self.grade and self.grade.to_dict(),
         }
-
-
-def protocol(game: Game, seed: int) -> dict[str, Any]:
-    """What two results must share to be comparable."""
-    return {"protocol": PROTOCOL_VERSION, "game": game.name, "options": game.options, "seed": seed}
 
 
 def evaluate(
@@ -180,7 +185,9 @@ def evaluate(
     seed: int = 0,
     exact: bool = False,
     *,
+    openings: str = "random",
     split: str = "test",
+    grade: bool = False,
     exploit: bool = False,
     records: PathLike | None = None,
     progress: bool = True,
@@ -194,20 +201,24 @@ def evaluate(
         games: Games against each opponent: half as many openings, each played from both seats.
         seed: Draws the openings and both sides' random choices.
         exact: Also measure the agent's moves on the suite of solved positions.
-        split: The suite's part: "test" to publish, "validation" to steer by.
+        openings: "random" for protocol 1, or "contested" for protocol 2: one round from the book.
+        split: The part of the suite and the book: "test" to publish, "validation" to steer by.
+        grade: Also grade the agent.
         exploit: Also run `exploitability`.
         records: A folder to save every game in.
         progress: Show a progress bar, if standard error is a terminal.
     """
-    game = as_game(game)
+    protocol = Protocol.of(openings, split)
+    game = protocol.played(as_game(game))
     player, opponents = make_agent(agent, game), make_agents(against, game)
     exploit, progress = flag("exploit", exploit), flag("progress", progress)
     suite = load_suite(game, split) if flag("exact", exact) else None
+    book = load_openings(game, split) if flag("grade", grade) else None
     arena.pairs_in(games)
     # Before the games, since it refuses a policy that samples.
     best_reply = exploitability(player, game) if exploit else None
     pairings = [(player, opponent) for opponent in opponents]
-    matches = play_matches(game, pairings, games, seed, records, progress=progress)
+    matches = play_matches(game, pairings, games, seed, records, protocol, progress=progress)
     return Evaluation(
         str(player.name),
         game,
@@ -215,6 +226,8 @@ def evaluate(
         [MatchResult.of(match) for match in matches],
         None if suite is None else measure(player, suite, np.random.default_rng(seed)),
         best_reply,
+        None if book is None else grade_on(book, player, int(seed), progress=progress),
+        protocol,
     )
 
 
@@ -224,17 +237,20 @@ def play_matches(
     games: int,
     seed: int,
     records: PathLike | None,
+    protocol: Protocol = RANDOM_OPENINGS,
     *,
     progress: bool = True,
 ) -> list[Games]:
     """Play every pairing over the same openings. All that can go wrong is checked first."""
     pairs, seed = arena.pairs_in(games), whole_number("seed", seed, 0, MAX_SEED)
     folder = None if records is None else prepare_records_folder(records)
-    for agent in {agent for pairing in pairings for agent in pairing}:
-        agent.prepare()
+    # A book's openings are solved, even where the start of the game is beyond the solver.
+    if not protocol.split:
+        for agent in {agent for pairing in pairings for agent in pairing}:
+            agent.prepare()
     if not pairings:
         return []
-    openings = arena.draw_openings(game, pairs, np.random.default_rng([seed, 0]))
+    openings = protocol.draw(game, pairs, np.random.default_rng([seed, 0]))
     matches = []
     with progress_bar(shown=progress) as bar:
         task = bar.add_task("", total=games * len(pairings))

@@ -1,16 +1,18 @@
 """How far an agent is from perfect play, on the suite of critical positions."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
+from mancala_env.agents.adapters import SamplingAgent
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.registry import make_agent
-from mancala_env.arrays import Bools, Floats
+from mancala_env.arrays import Bools, Doubles, Ints, Packed
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, column
+from mancala_env.evaluation.intervals import cost_interval, score_interval
 from mancala_env.evaluation.suite import Suite
 from mancala_env.rules import packing
 from mancala_env.rules.position import Position
@@ -29,6 +31,7 @@ class Accuracy:
         optimal: The share of moves that give nothing away.
         counters_lost: How many of their own final counters a move costs the mover, on average.
             The margin falls by twice that.
+        intervals: The 95% interval of each of those three, by its name.
     """
 
     HEADINGS: ClassVar = ("Positions", "Keeps outcome", "Optimal", "Counters lost")
@@ -37,11 +40,30 @@ class Accuracy:
     keeps_outcome: float
     optimal: float
     counters_lost: float
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict, hash=False)
 
     def cells(self) -> tuple[str, ...]:
         """These figures as a row of a table under `HEADINGS`."""
-        shares = (f"{self.keeps_outcome:.1%}", f"{self.optimal:.1%}")
-        return (str(self.positions), *shares, f"{self.counters_lost:.2f}")
+        kept, optimal, lost = self.intervals.values()
+        return (
+            str(self.positions),
+            f"{self.keeps_outcome:.1%} ({100 * kept[0]:.1f}-{100 * kept[1]:.1f})",
+            f"{self.optimal:.1%} ({100 * optimal[0]:.1f}-{100 * optimal[1]:.1f})",
+            f"{self.counters_lost:.2f} ({lost[0]:.2f}-{lost[1]:.2f})",
+        )
+
+
+@dataclass(frozen=True)
+class PositionResult:
+    """The move in one position of the suite.
+
+    For a policy that gives probabilities, `action` is its likeliest and the rest are expectations.
+    """
+
+    action: int
+    keeps_outcome: float
+    optimal: float
+    counters_lost: float
 
 
 @dataclass(frozen=True)
@@ -67,6 +89,8 @@ class ExactResult:
         by_holes: By how many holes the mover owns.
         illegal: How many moves were illegal. Each counts as giving away the whole board.
         worst: The costliest moves that threw the outcome away.
+        per_position: Each position's result, in the suite's order.
+        scope: "round" where the figures are of one round of a match, and otherwise "game".
     """
 
     suite_version: int
@@ -76,6 +100,16 @@ class ExactResult:
     by_holes: dict[str, Accuracy]
     illegal: int
     worst: list[Mistake]
+    per_position: list[PositionResult] = field(default_factory=list, repr=False)
+    scope: str = "round"
+
+    def summary(self) -> str:
+        """Which positions these are, and how they are judged."""
+        judged = ", each judged on its round and not the match" if self.scope == "round" else ""
+        return (
+            f"Critical positions{judged}: {self.split} suite, version {self.suite_version}, "
+            "with 95% intervals"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, with the overall figures at the top level."""
@@ -88,22 +122,40 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
     states, rows = suite.states, np.arange(len(suite))
     game, packed = suite.game, packing.pack(suite.game.rules, states)
     captured, movers, owned = (column(packed, field) for field in (CAPTURED, PLAYER, OWNED))
-    actions = make_agent(agent, suite.game).choose_packed(packed, new_streams(rng, len(suite)))
-    legal = batched.playable(game.rules, packed, actions)
+    actions, chances = _moves(make_agent(agent, game), packed, rng)
+    # The last column stands for any illegal move.
     nothing_more = 2 * captured[rows, movers] - game.counters
-    played = np.where(legal, suite.margins[rows, np.where(legal, actions, 0)], nothing_more)
+    margins = np.column_stack([suite.margins, nothing_more])
+    legal = np.column_stack([suite.margins > -np.inf, np.zeros(len(suite), np.bool_)])
     best = suite.margins.max(axis=1)
-    kept = legal & (np.sign(played) == np.sign(best))
-    lost: Floats = ((best - played) / 2).astype(np.float32)
+    costs = np.where(margins > -np.inf, (best[:, None] - margins) / 2, 0)
+    throws = ~legal | (np.sign(margins) != np.sign(best)[:, None])
+    thrown, inexact, lost = ((chances * x).sum(axis=1) for x in (throws, ~legal | (costs > 0), costs))
+    kept, optimal = np.maximum(1 - thrown, 0), np.maximum(1 - inexact, 0)
 
     def accuracy(group: Bools) -> Accuracy:
-        optimal = (legal & (lost == 0))[group]
-        shares = (float(values.mean()) for values in (kept[group], optimal, lost[group]))
-        return Accuracy(int(group.sum()), *shares)
+        intervals = {
+            "keeps_outcome": score_interval(kept[group]),
+            "optimal": score_interval(optimal[group]),
+            "counters_lost": cost_interval(lost[group]),
+        }
+        means = (kept[group].mean(), optimal[group].mean(), lost[group].mean(dtype=np.float32))
+        return Accuracy(int(group.sum()), float(means[0]), float(means[1]), float(means[2]), intervals)
+
+    def mistake(row: int) -> Mistake:
+        move = int((chances[row] * throws[row] * (1 + costs[row])).argmax())
+        return Mistake(
+            Position.from_row(states[row].tolist(), game),
+            move if legal[row, move] else int(actions[row]),
+            int(margins[row, move]),
+            int(suite.margins[row].argmax()),
+            int(best[row]),
+        )
 
     phase = -((captured.sum(axis=1) - game.counters) // _PHASE_COUNTERS) * _PHASE_COUNTERS
     own = np.where(movers == 0, owned, 2 * game.holes_per_row - owned)
-    worst = [row for row in np.argsort(-lost, kind="stable") if not kept[row]][:_WORST_KEPT]
+    by_cost = np.argsort(-(chances * throws * costs).sum(axis=1), kind="stable")
+    each = (values.tolist() for values in (actions, kept, optimal, lost))
     return ExactResult(
         suite_version=suite.version,
         split=suite.split,
@@ -112,15 +164,18 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
             f"{n - _PHASE_COUNTERS + 1}-{n}": accuracy(phase == n) for n in np.unique(phase)
         },
         by_holes={str(n): accuracy(own == n) for n in np.unique(own)},
-        illegal=int((~legal).sum()),
-        worst=[
-            Mistake(
-                Position.from_row(states[row].tolist(), game),
-                int(actions[row]),
-                int(played[row]),
-                int(suite.margins[row].argmax()),
-                int(best[row]),
-            )
-            for row in worst
-        ],
+        illegal=int(chances[:, -1].sum()),
+        worst=list(map(mistake, by_cost[thrown[by_cost] > 0][:_WORST_KEPT])),
+        per_position=list(map(PositionResult, *each)),
+        scope=suite.scope,
     )
+
+
+def _moves(agent: PackedAgent, packed: Packed, rng: np.random.Generator) -> tuple[Ints, Doubles]:
+    """The agent's action [B], and its chance [B, A + 1] of each legal move and of an illegal one."""
+    if isinstance(agent, SamplingAgent):
+        chances = agent.chances(packed)
+        return chances.argmax(axis=1), np.pad(chances, ((0, 0), (0, 1)))
+    actions = agent.choose_packed(packed, new_streams(rng, len(packed)))
+    legal = batched.playable(agent.game.rules, packed, actions)
+    return actions, np.eye(agent.game.num_actions + 1)[np.where(legal, actions, -1)]

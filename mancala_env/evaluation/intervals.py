@@ -1,4 +1,4 @@
-"""A confidence interval for a score over pairs of games."""
+"""Confidence intervals for scores, their paired differences, and costs."""
 
 import math
 
@@ -26,3 +26,19 @@ def score_interval(scores: Doubles) -> tuple[float, float]:
     centre = (mean + spread / 2) / (1 + spread)
     half_width = math.sqrt(spread * mean * (1 - mean) + spread**2 / 4) / (1 + spread)
     return max(min(centre - half_width, mean), 0.0), min(max(centre + half_width, mean), 1.0)
+
+
+def difference_interval(first: Doubles, second: Doubles) -> tuple[float, float]:
+    """A 95% interval for the mean of `first` [N] less that of `second` [N], paired by index."""
+    low, high = score_interval((1 + first - second) / 2)
+    return 2 * low - 1, 2 * high - 1
+
+
+def cost_interval(costs: Doubles) -> tuple[float, float]:
+    """A 95% interval for the mean of `costs` [N], none negative and most of them zero.
+
+    They count as shares of the largest, which makes the interval lean upwards as it should.
+    """
+    largest = max(float(costs.max()), 1.0)
+    low, high = score_interval(costs / largest)
+    return largest * low, largest * high

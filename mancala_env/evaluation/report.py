@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 from mancala_env.checks import instance
-from mancala_env.evaluation.arena import PROTOCOL_VERSION
 from mancala_env.evaluation.evaluate import Evaluation, MatchResult
 from mancala_env.evaluation.exact import Accuracy, ExactResult, Mistake
 from mancala_env.evaluation.exploit import Exploitability
+from mancala_env.evaluation.grade import Comparison, Grade, comparisons
 from mancala_env.files import FileKind, PathLike, write_atomically
 from mancala_env.render import svg
 from mancala_env.render.text import name_move
@@ -22,48 +22,88 @@ th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e2d
 th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 8rem }
 .mistake { display: grid; grid-template-columns: 1fr 1fr; gap: 0 1.5rem; margin: 1.8rem 0 }
 .mistake p { grid-column: 1 / -1; margin: 0 0 .4rem } figure { margin: 0 } svg { width: 100% }
+.ladder { display: grid; grid-template-columns: fit-content(40%) 1fr auto; gap: .3rem .8rem;
+          align-items: center; margin: 1.2rem 0 } .ladder span:nth-child(3n) { text-align: right }
+.ladder i { display: block; height: 1rem; background: #cdbfa8; border-radius: 3px }
+.baseline { color: #66594b } .graded { font-weight: 700 } .graded i { background: #8a4b1f }
 code { font-size: .8rem; color: #66594b }
 """
 
 
-def write_report(result: Evaluation, path: PathLike) -> None:
-    """Write the page: the games, and the exact measures and worst mistakes if `result` has them."""
-    instance("The result for a report", result, Evaluation)
-    options = "".join(f", {name} {value}" for name, value in result.game.options.items())
-    parts = [
-        f"<h1>{escape(result.agent)}</h1>",
-        _note(f"{result.game.title}{options}. Seed {result.seed}, protocol {PROTOCOL_VERSION}."),
-    ]
-    if result.matches:
-        parts += _matches(result.matches)
-    if result.exploitability:
-        parts += _exploitability(result.exploitability)
-    if result.exact:
-        parts += _exact(result.exact)
+def write_report(result: Evaluation | Grade | Sequence[Grade], path: PathLike) -> None:
+    """Write the page of an evaluation, of a grade, or of several grades from one book."""
+    if isinstance(result, Grade):
+        result = [result]
+    if isinstance(result, list | tuple) and result:
+        grades = [instance("Each result for a report", one, Grade) for one in result]
+        title, game, seed = ", ".join(g.agent for g in grades), grades[0].book.game, grades[0].seed
+        sections = _grades(grades)
+    else:
+        found = instance("The result for a report", result, Evaluation)
+        title, game, seed, sections = found.agent, found.game, found.seed, _evaluation(found)
+    options = "".join(f", {name} {value}" for name, value in game.options.items())
+    parts = [f"<h1>{escape(title)}</h1>", _note(f"{game.title}{options}. Seed {seed}."), *sections]
     write_atomically(
         path,
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         '<meta http-equiv="Content-Security-Policy" '
         "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-        f"<title>{escape(result.agent)} at {result.game.title}</title><style>{_STYLE}</style>\n"
+        f"<title>{escape(title)} at {game.title}</title><style>{_STYLE}</style>\n"
         "</head><body>\n" + "\n".join(parts) + "\n</body></html>\n",
         FileKind.HTML,
     )
 
 
-def _matches(matches: Sequence[MatchResult]) -> list[str]:
+def _evaluation(result: Evaluation) -> list[str]:
+    return [
+        *(_grades([result.grade]) if result.grade else ()),
+        *(_matches(result) if result.matches else ()),
+        *(_exploitability(result.exploitability) if result.exploitability else ()),
+        *(_exact(result.exact) if result.exact else ()),
+    ]
+
+
+def _grades(grades: Sequence[Grade]) -> list[str]:
+    book = grades[0].book
+    bars = [(name, value, "baseline") for name, value in book.baselines.items()]
+    bars += [(grade.agent, grade.grade, "graded") for grade in grades]
+    parts = [
+        "<h2>The grade</h2>",
+        _note(
+            "The share of openings from which the agent gets its due against perfect play: a win, "
+            f"or at least a draw where the opening is drawn. {book.summary()}."
+        ),
+        '<div class="ladder">',
+        *(
+            f'<span class="{kind}">{escape(name)}</span><span class="{kind}"><i style="width: '
+            f'{value:.1f}%"></i></span><span class="{kind}">{value:.1f}</span>'
+            for name, value, kind in sorted(bars, key=lambda bar: -bar[1])
+        ),
+        "</div>",
+        _table(Grade.HEADINGS, (grade.cells() for grade in grades)),
+    ]
+    if differences := comparisons(grades):
+        parts += [
+            "<h2>Differences</h2>",
+            _note("The intervals pair the openings. A tie is one that includes zero."),
+            _table(Comparison.HEADINGS, (found.cells() for found in differences)),
+        ]
+    return parts
+
+
+def _matches(result: Evaluation) -> list[str]:
     return [
         "<h2>Against other players</h2>",
-        _note("Each opening is played from both seats. A draw counts as half a win."),
-        _table(MatchResult.HEADINGS, (match.cells() for match in matches)),
+        _note(f"{result.protocol.caveat()} A draw counts as half a win."),
+        _table(MatchResult.HEADINGS, (match.cells() for match in result.matches)),
     ]
 
 
 def _exploitability(found: Exploitability) -> list[str]:
     parts = ["<h2>Against the best reply</h2>", f"<p>{escape(found.summary())}</p>"]
     if found.record:
-        parts.append(f"<p>Actions: <code>{' '.join(map(str, found.record.moves))}</code></p>")
+        parts.append(f"<p>The game's actions: <code>{' '.join(map(str, found.record.moves))}</code></p>")
     return parts
 
 
@@ -72,10 +112,7 @@ def _exact(exact: ExactResult) -> list[str]:
     thrown = {phase: 1 - group.keeps_outcome for phase, group in exact.by_counters.items()}
     parts = [
         "<h2>Against perfect play</h2>",
-        _note(
-            f"One move in each critical position of the {exact.split} suite, version "
-            f"{exact.suite_version}. Illegal moves: {exact.illegal}."
-        ),
+        _note(f"{exact.summary()}. One move in each. Illegal moves: {exact.illegal}."),
         svg.bar_chart(thrown, "Moves that throw the outcome away", "Counters on the board"),
         _table(
             ("Counters on the board", *Accuracy.HEADINGS),

@@ -49,6 +49,11 @@ class Suite:
         """`states` as positions."""
         return self.game.to_positions(self.states)
 
+    @property
+    def scope(self) -> str:
+        """What the margins are of: a "round" where the game has several, or else the "game"."""
+        return "round" if self.game.has_rounds else "game"
+
 
 def load_suite(game: Game | str, split: str = "test") -> Suite:
     """One part of the suite of `game`. The two parts share no board.
@@ -62,9 +67,7 @@ def load_suite(game: Game | str, split: str = "test") -> Suite:
             f"{describe(game)} is too small to have critical positions for a {split} suite. "
             "Take a larger board."
         )
-    states, margins = zip(*stored["positions"], strict=True)
-    values = np.nan_to_num(np.array(margins, np.float32), nan=-np.inf)
-    return Suite(game, split, stored["version"], np.array(states, np.int32), values)
+    return Suite(game, split, stored["version"], *read_positions(stored))
 
 
 def has_suite(game: Game) -> bool:
@@ -92,17 +95,29 @@ def _shipped_path(game: Game, split: str) -> Path:
 @functools.lru_cache(maxsize=1)
 def _made(game: Game, *, shipped: bool = False) -> dict[str, str]:
     """The file of each part."""
-    files = {}
-    for split, (packed, margins) in find_critical(game, limited=not shipped).items():
-        rows = [
-            json.dumps([state, [int(m) if m > -np.inf else None for m in values]]).replace(" ", "")
-            for state, values in zip(
-                packing.unpack(game.rules, packed).tolist(), margins, strict=True
-            )
-        ]
-        head = f'"version": {SUITE_VERSION}, "game": "{game.name}", "split": "{split}"'
-        files[split] = f'{{{head}, "positions": [\n' + ",\n".join(rows) + "\n]}\n"
-    return files
+    return {
+        split: as_json(
+            Suite(game, split, SUITE_VERSION, packing.unpack(game.rules, packed), margins)
+        )
+        for split, (packed, margins) in find_critical(game, limited=not shipped).items()
+    }
+
+
+def as_json(suite: Suite, **more: object) -> str:
+    """The text of a file that holds `suite`, a position a line, and `more` keys."""
+    head = {"version": suite.version, "game": suite.game.name, "split": suite.split, **more}
+    rows = [
+        json.dumps([state, [int(m) if m > -np.inf else None for m in values]]).replace(" ", "")
+        for state, values in zip(suite.states.tolist(), suite.margins, strict=True)
+    ]
+    return json.dumps(head)[:-1] + ', "positions": [\n' + ",\n".join(rows) + "\n]}\n"
+
+
+def read_positions(stored: Any) -> tuple[PositionRows, Floats]:
+    """The states [N, S] and margins [N, A] in a file that `as_json` wrote, once it is parsed."""
+    states, margins = zip(*stored["positions"], strict=True)
+    values = np.array(margins, np.float32)
+    return np.array(states, np.int32), np.where(np.isnan(values), np.float32(-np.inf), values)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,10 @@ import numpy as np
 
 from mancala_env.agents.baselines import RandomAgent
 from mancala_env.agents.registry import AgentLike, make_agent, make_agents
+from mancala_env.arrays import Doubles
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.evaluation.evaluate import play_matches, protocol
+from mancala_env.evaluation.evaluate import play_matches
+from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
 from mancala_env.evaluation.ratings import elo_ratings
 from mancala_env.files import PathLike
 from mancala_env.rules.game import Game, as_game
@@ -29,6 +31,8 @@ class Standing:
         interval: The 95% interval of that rating.
         scores: Its score against each other agent, by name.
         forfeits: How many games it lost by an illegal move.
+        lead: Its rating less that of the next agent down. None for the last.
+        lead_interval: The 95% interval of that difference. If it includes zero, they are tied.
     """
 
     agent: str
@@ -36,6 +40,8 @@ class Standing:
     interval: tuple[float, float]
     scores: dict[str, float]
     forfeits: int
+    lead: float | None = None
+    lead_interval: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -46,11 +52,13 @@ class Tournament:
     seed: int
     games: int
     standings: list[Standing]
+    protocol: Protocol = RANDOM_OPENINGS
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
         standings = [asdict(standing) for standing in self.standings]
-        return {**protocol(self.game, self.seed), "games": self.games, "standings": standings}
+        shared = self.protocol.to_dict(self.game, self.seed)
+        return {**shared, "games": self.games, "standings": standings}
 
 
 def tournament(
@@ -59,13 +67,16 @@ def tournament(
     games: int = 200,
     seed: int = 0,
     *,
+    openings: str = "random",
+    split: str = "test",
     records: PathLike | None = None,
 ) -> Tournament:
     """Let every agent play every other, and rate them. `random` joins in as the anchor.
 
     The arguments are as in `evaluate`.
     """
-    game = as_game(game)
+    protocol = Protocol.of(openings, split)
+    game = protocol.played(as_game(game))
     players = make_agents(agents, game)
     if not any(type(player) is RandomAgent for player in players):
         players.append(make_agent("random", game))
@@ -75,7 +86,7 @@ def tournament(
         )
     pairings = list(itertools.combinations(range(len(players)), 2))
     matches = play_matches(
-        game, [(players[i], players[j]) for i, j in pairings], games, seed, records
+        game, [(players[i], players[j]) for i, j in pairings], games, seed, records, protocol
     )
 
     scores = np.zeros((games // 2, len(players), len(players)))
@@ -88,6 +99,7 @@ def tournament(
 
     names, shares = _distinct([str(player.name) for player in players]), scores.mean(axis=0) / 2
     order = np.argsort(-elo, kind="stable")
+    leads = {i: _lead(scores, i, below) for i, below in itertools.pairwise(order)}
     standings = [
         Standing(
             names[i],
@@ -95,10 +107,17 @@ def tournament(
             (float(elo[i] - half_width[i]), float(elo[i] + half_width[i])),
             {names[j]: float(shares[i, j]) for j in order if j != i},
             int(forfeits[i]),
+            *leads.get(i, (None, None)),
         )
         for i in order
     ]
-    return Tournament(game, int(seed), int(games), standings)
+    return Tournament(game, int(seed), int(games), standings, protocol)
+
+
+def _lead(scores: Doubles, agent: int, below: int) -> tuple[float, tuple[float, float]]:
+    """The difference of two ratings and its interval: the one's rating with the other as anchor."""
+    lead, half_width = (float(values[agent]) for values in elo_ratings(scores, below))
+    return lead, (lead - half_width, lead + half_width)
 
 
 def _distinct(names: list[str]) -> list[str]:

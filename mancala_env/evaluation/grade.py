@@ -1,0 +1,220 @@
+"""The grade: from how many contested openings an agent gets its due against perfect play."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mancala_env.agents.registry import AgentLike, make_agent
+from mancala_env.arrays import Bools
+from mancala_env.checks import MAX_SEED, flag, instance, printable, whole_number
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.evaluation.book import Book, load_openings
+from mancala_env.evaluation.holding import Attempts
+from mancala_env.evaluation.intervals import difference_interval, score_interval
+from mancala_env.evaluation.records import GameRecord, prepare_records_folder
+from mancala_env.files import PathLike
+from mancala_env.rules.game import Game, as_game, describe
+from mancala_env.rules.position import Position
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The grade of `agent` less that of `other`, with a 95% interval that pairs the openings."""
+
+    HEADINGS: ClassVar = ("Agent", "Less", "Difference", "95% interval", "")
+
+    agent: str
+    other: str
+    difference: float
+    interval: tuple[float, float]
+
+    @property
+    def tie(self) -> bool:
+        """Whether the interval includes zero, so that the book does not tell the two apart."""
+        return self.interval[0] <= 0 <= self.interval[1]
+
+    def cells(self) -> tuple[str, ...]:
+        """This difference as a row of a table under `HEADINGS`."""
+        interval = "{:+.1f} to {:+.1f}".format(*self.interval)
+        return (self.agent, self.other, f"{self.difference:+.1f}", interval, "tie" * self.tie)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for `json.dumps`."""
+        return asdict(self) | {"tie": self.tie}
+
+
+@dataclass(frozen=True)
+class Loss:
+    """How an opening was lost.
+
+    Attributes:
+        opening: Its index in the book.
+        position: Where the agent was still owed its result.
+        action: What it played there.
+        record: The game from the opening. It ends with that move, or is a forfeit if illegal.
+    """
+
+    opening: int
+    position: Position
+    action: int
+    record: GameRecord = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grade:
+    """What `grade` found: how the agent of that name did on `book`, with that `seed`."""
+
+    HEADINGS: ClassVar = ("Agent", "Grade", "95% interval", "Wins held", "Draws held", "Illegal")
+
+    agent: str
+    book: Book
+    seed: int
+    _attempts: Attempts
+
+    @property
+    def held(self) -> Bools:
+        """Whether the agent won each opening of the book [N], or at least drew a drawn one."""
+        return self._attempts.held
+
+    @property
+    def grade(self) -> float:
+        """The share of the openings held, from 0 to 100."""
+        return 100 * int(self.held.sum()) / len(self.held)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of the grade."""
+        low, high = score_interval(self.held.astype(np.float64))
+        return min(100 * low, self.grade), max(100 * high, self.grade)
+
+    @property
+    def illegal(self) -> int:
+        """How many openings were lost by an illegal move."""
+        return int(self._attempts.illegal.sum())
+
+    @functools.cached_property
+    def losses(self) -> list[Loss]:
+        """The move that lost it, for each opening that was not held."""
+        starts, seats, losses = self.book.positions, self.book.seats, []
+        for opening in np.flatnonzero(~self.held).tolist():
+            *before, last = self._attempts.moves[opening].tolist()
+            forfeit = bool(self._attempts.illegal[opening])
+            players = ("perfect", self.agent) if seats[opening] else (self.agent, "perfect")
+            moves = tuple(before if forfeit else [*before, last])
+            record = GameRecord(self.book.game, starts[opening], moves, players, forfeit)
+            losses.append(Loss(opening, record.positions()[len(before)], last, record))
+        return losses
+
+    def compare(self, other: "Grade") -> Comparison:
+        """This grade less another from the same book."""
+        books = (self.book, instance("What a grade is compared with", other, Grade).book)
+        if books[0].digest != books[1].digest:
+            first, second = (f"the {book.split} book of {describe(book.game)}" for book in books)
+            raise InvalidArgumentError(
+                f"Grades compare only on the same openings, but these are of {first} and {second}."
+            )
+        low, high = difference_interval(self.held.astype(np.float64), other.held.astype(np.float64))
+        return Comparison(self.agent, other.agent, self.grade - other.grade, (100 * low, 100 * high))
+
+    def __repr__(self) -> str:
+        return printable(f"{self.agent} at {describe(self.book.game)}: {self.summary()}")
+
+    def summary(self) -> str:
+        """The grade in a few words."""
+        book, (low, high) = self.book, self.interval
+        rounds = " of one round" if book.game.has_rounds else ""
+        forfeits = f", {self.illegal} lost by illegal moves" if self.illegal else ""
+        return (
+            f"grade {self.grade:.1f} ({low:.1f} to {high:.1f}) on {len(book):,} {book.split} "
+            f"openings{rounds}{forfeits}"
+        )
+
+    def cells(self) -> tuple[str, ...]:
+        """This grade as a row of a table under `HEADINGS`."""
+        won = self.book.owed > 0
+        return (
+            self.agent,
+            f"{self.grade:.1f}",
+            "{:.1f} to {:.1f}".format(*self.interval),
+            *(f"{self.held[group].sum()}/{group.sum()}" for group in (won, ~won)),
+            str(self.illegal),
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for `json.dumps`. `GameRecord.from_dict` reads each loss's record."""
+        book = self.book
+        return {
+            "agent": self.agent,
+            "game": book.game.name,
+            "options": book.game.options,
+            "scope": book.scope,
+            "split": book.split,
+            "book_version": book.version,
+            "book_digest": book.digest,
+            "seed": self.seed,
+            "grade": self.grade,
+            "interval": self.interval,
+            "openings": len(book),
+            "illegal": self.illegal,
+            "held": self.held.tolist(),
+            "losses": [
+                {
+                    "opening": loss.opening,
+                    "position": loss.position.to_text(),
+                    "action": loss.action,
+                    "record": loss.record.to_dict(),
+                }
+                for loss in self.losses
+            ],
+        }
+
+
+def grade(
+    agent: AgentLike,
+    game: Game | str,
+    split: str = "test",
+    seed: int = 0,
+    *,
+    records: PathLike | None = None,
+    progress: bool = True,
+) -> Grade:
+    """The share of contested openings from which an agent gets its due against perfect play.
+
+    Args:
+        agent: Anything that `make_agent` takes.
+        game: The game or its name. A match is graded on one round.
+        split: The book: "test" to publish, "validation" to steer by.
+        seed: Draws the agent's random choices. The openings and the opponent are fixed.
+        records: A folder to save each lost opening in, as game-000123.json for opening 123.
+        progress: Show a progress bar, if standard error is a terminal.
+    """
+    player = make_agent(agent, as_game(game).single_round())
+    seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)
+    book = load_openings(game, split)
+    folder = None if records is None else prepare_records_folder(records)
+    result = grade_on(book, player, seed, progress=progress)
+    if folder:
+        _save_losses(result, folder)
+    return result
+
+
+def grade_on(book: Book, agent: AgentLike, seed: int = 0, *, progress: bool = True) -> Grade:
+    """`grade` on a book that is at hand, or a part of one."""
+    player = make_agent(agent, book.game)
+    return Grade(str(player.name), book, seed, book.play(player, seed, progress=progress))
+
+
+def comparisons(results: Sequence[Grade]) -> list[Comparison]:
+    """Every pair of `results`, the higher grade less the lower."""
+    ranked = sorted(results, key=lambda result: -result.grade)
+    return [higher.compare(lower) for higher, lower in itertools.combinations(ranked, 2)]
+
+
+def _save_losses(result: Grade, folder: Path) -> None:
+    for loss in result.losses:
+        loss.record.save(folder / f"game-{loss.opening:06}.json")

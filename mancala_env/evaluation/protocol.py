@@ -1,0 +1,70 @@
+"""Where the games of a match start from."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from mancala_env.arrays import Packed
+from mancala_env.checks import one_of
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.evaluation import arena
+from mancala_env.evaluation.book import BOOK_VERSION, load_openings
+from mancala_env.evaluation.make_suite import SPLITS
+from mancala_env.rules.game import Game, describe
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Protocol 1 plays from random openings, and protocol 2 one round from the book of `split`."""
+
+    split: str | None = None
+
+    @classmethod
+    def of(cls, openings: str, split: str) -> Self:
+        """The protocol that these arguments of `evaluate` ask for."""
+        if one_of("openings", openings, ("random", "contested")) == "random":
+            return cls()
+        return cls(one_of("split", split, SPLITS))
+
+    @property
+    def version(self) -> int:
+        """1 or 2."""
+        return 2 if self.split else 1
+
+    def played(self, game: Game) -> Game:
+        """`game` as this protocol plays it."""
+        return game.single_round() if self.split else game
+
+    def draw(self, game: Game, count: int, rng: np.random.Generator) -> Packed:
+        """`count` distinct openings [count, 8]."""
+        if not self.split:
+            return arena.draw_openings(game, count, rng)
+        book = load_openings(game, self.split)
+        if count > len(book):
+            raise InvalidArgumentError(
+                f"The {self.split} book of {describe(game)} has {len(book):,} openings, so games "
+                f"can be at most {2 * len(book)}, not {2 * count}."
+            )
+        return book.packed[rng.permutation(len(book))[:count]]
+
+    def caveat(self) -> str:
+        """Why a score of 100% is out of reach."""
+        if self.split:
+            return (
+                f"Protocol 2: one round from both seats of contested openings ({self.split} book). "
+                "Nobody can score over 50% against perfect play."
+            )
+        return (
+            "Protocol 1: many random openings are already lost for one seat, and both seats are "
+            "played, so even perfect play scores under 100%."
+        )
+
+    def to_dict(self, game: Game, seed: int) -> dict[str, Any]:
+        """What two results must share to be comparable."""
+        book = {"split": self.split, "book_version": BOOK_VERSION} if self.split else {}
+        shared = {"game": game.name, "options": game.options, "seed": seed}
+        return {"protocol": self.version, **book, **shared}
+
+
+RANDOM_OPENINGS = Protocol()
