@@ -7,7 +7,7 @@ import sys
 
 import mancala_env as me
 from common import GAMES, print_table
-from mancala_env.evaluation.evaluate import LADDER
+from mancala_env.agents.baselines import LADDER
 
 
 def main(agents):

@@ -34,6 +34,13 @@ GameOptions = Annotated[
 Games = Annotated[int, Option(metavar="N", help="Games for each pairing. An even number.")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
+Split = Annotated[
+    str, Option(metavar="PART", help="test to publish a figure, or validation to steer by.")
+]
+Openings = Annotated[
+    str,
+    Option(metavar="KIND", help="random (protocol 1), or contested (protocol 2: from the book)."),
+]
 Records = Annotated[str | None, Option(metavar="DIR", help="Save every game in this folder.")]
 
 
@@ -94,6 +101,27 @@ def train(
 
 
 @app.command()
+def grade(
+    agents: Annotated[list[str], Argument(metavar="AGENT...", help=_AGENTS)],
+    game: GameName,
+    settings: GameOptions = None,
+    split: Split = "test",
+    seed: Seed = 0,
+    as_json: Json = False,
+    report: Annotated[str | None, Option(metavar="FILE.html", help="Also write a page.")] = None,
+    records: Annotated[
+        str | None, Option(metavar="DIR", help="Save each lost opening in this folder.")
+    ] = None,
+) -> None:
+    """Grade agents from 0 to 100: how often they get their due against perfect play."""
+    from mancala_cli import parsing
+    from mancala_cli.grade import show_grades
+
+    rules = parsing.game(game, settings)
+    show_grades(agents, rules, split, seed, as_json=as_json, report=report, records=records)
+
+
+@app.command()
 def evaluate(
     agent: Annotated[str, Argument(metavar="AGENT", help=_AGENTS)],
     game: GameName,
@@ -105,7 +133,8 @@ def evaluate(
     games: Games = 1000,
     seed: Seed = 0,
     exact: Annotated[bool, Option("--exact", help="Also judge moves in solved positions.")] = False,
-    split: Annotated[str, Option(metavar="PART", help="For --exact: test or validation.")] = "test",
+    openings: Openings = "random",
+    split: Split = "test",
     exploit: Annotated[
         bool,
         Option("--exploit", help="Also search for a game that beats it from the winning seat."),
@@ -113,14 +142,17 @@ def evaluate(
     as_json: Json = False,
     report: Annotated[
         str | None,
-        Option(metavar="FILE.html", help="Write a page. Implies --exact, and all the baselines."),
+        Option(
+            metavar="FILE.html", help="Write a page, with the grade, --exact and all baselines."
+        ),
     ] = None,
     records: Records = None,
 ) -> None:
     """Judge an agent against others, and against perfect play."""
     import mancala_env as me
     from mancala_cli import parsing, tables
-    from mancala_env.evaluation.evaluate import LADDER
+    from mancala_env.agents.baselines import LADDER
+    from mancala_env.evaluation.book import has_book
     from mancala_env.files import FileKind, prepare_file
 
     rules = parsing.game(game, settings)
@@ -128,7 +160,12 @@ def evaluate(
     against = against or list(LADDER if page else LADDER[:2])
     exact = exact or page is not None
     result = me.evaluate(
-        agent, rules, against, games, seed, exact, split=split, exploit=exploit, records=records
+        *(agent, rules, against, games, seed, exact),
+        openings=openings,
+        split=split,
+        grade=page is not None and has_book(rules),
+        exploit=exploit,
+        records=records,
     )
     if as_json:
         tables.show_json(result.to_dict())
@@ -146,6 +183,8 @@ def tournament(
     settings: GameOptions = None,
     games: Games = 200,
     seed: Seed = 0,
+    openings: Openings = "random",
+    split: Split = "test",
     as_json: Json = False,
     records: Records = None,
 ) -> None:
@@ -153,7 +192,10 @@ def tournament(
     import mancala_env as me
     from mancala_cli import parsing, tables
 
-    result = me.tournament(agents, parsing.game(game, settings), games, seed, records=records)
+    rules = parsing.game(game, settings)
+    result = me.tournament(
+        agents, rules, games, seed, openings=openings, split=split, records=records
+    )
     if as_json:
         tables.show_json(result.to_dict())
     else:

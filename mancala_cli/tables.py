@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from mancala_env import Evaluation, Game, Position, Trace
+from mancala_env import Evaluation, Game, Position
 from mancala_env.checks import printable
 from mancala_env.evaluation.evaluate import MatchResult
 from mancala_env.evaluation.exact import Accuracy
@@ -97,22 +97,6 @@ def show_tournament(result: Tournament) -> None:
             say(f"{standing.agent} forfeited {standing.forfeits} games by illegal moves.")
 
 
-def show_solution(
-    game: Game, position: Position, margins: Mapping[int, int], line: Sequence[Trace]
-) -> None:
-    """Print the board, each move's value and the best line."""
-    show_board(game, position)
-    say("")
-    show_margins(position, margins)
-    moves = " ".join(name_move(trace.before, trace.action) for trace in line)
-    first, second = line[-1].round_counts or (0, 0)
-    say(
-        "",
-        f"Best line: {moves}",
-        f"It ends the round with player 0 on {first} and player 1 on {second}.",
-    )
-
-
 def show_margins(position: Position, margins: Mapping[int, int]) -> None:
     """Print what each move leads to for the mover, under perfect play."""
     best, counters = max(margins.values()), sum(position.holes + position.captured)
@@ -141,6 +125,7 @@ def _describe(game: Game) -> str:
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Print `rows` under `headings`, with all but the first column to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
         table.add_column(heading, justify="right" if index else "left", overflow="fold")

@@ -22,8 +22,10 @@ from mancala_env.errors import (
     SolverLimitError,
     TrainingError,
 )
+from mancala_env.evaluation.book import load_openings
 from mancala_env.evaluation.evaluate import Evaluation, evaluate
 from mancala_env.evaluation.exploit import exploitability
+from mancala_env.evaluation.grade import Grade, grade
 from mancala_env.evaluation.records import GameRecord, load_record
 from mancala_env.evaluation.report import write_report
 from mancala_env.evaluation.suite import load_suite
@@ -43,6 +45,7 @@ __all__ = [
     "FileError",
     "Game",
     "GameRecord",
+    "Grade",
     "IllegalActionError",
     "InvalidArgumentError",
     "InvalidPositionError",
@@ -57,7 +60,9 @@ __all__ = [
     "as_agent",
     "evaluate",
     "exploitability",
+    "grade",
     "load_game",
+    "load_openings",
     "load_record",
     "load_suite",
     "make",

@@ -22,6 +22,8 @@ def calls():
     states, rng = game.to_states([start]), np.random.default_rng(0)
     learned = me.make_agent(stored / "checkpoint.safetensors", game, simulations=0)
     record, result = me.GameRecord(game, start, (0,)), me.evaluate("random", game, games=2)
+    small = me.load_game("french_wari", holes_per_row=4, counters_per_hole=2)
+    graded = me.grade("random", small)
     terms = {"observation": "counts", "reward": "dense", "illegal": "raise"}
     seat = terms | {"opponent": "random", "seat": "first", "opening_moves": 0}
     match = {"games": 2, "seed": 0, "records": None}
@@ -87,7 +89,7 @@ def calls():
         "as_agent": (
             me.as_agent,
             [lambda observation, mask: 0, game],
-            {"batched": False, "name": "zero", "seed": 0, "epsilon": 0},
+            {"batched": False, "returns": "actions", "name": "zero", "seed": 0, "epsilon": 0},
         ),
         "act": (learned.act, [start], {}),
         "act_batch": (learned.act_batch, [[start]], {}),
@@ -101,7 +103,15 @@ def calls():
             ["random", game, ["random"]],
             match | {"exact": False, "split": "test", "exploit": False, "progress": False},
         ),
-        "tournament": (me.tournament, [["greedy"], game], match),
+        "evaluate.contested": (
+            functools.partial(me.evaluate, "random", small, "random", 2),
+            [],
+            {"openings": "contested", "split": "test", "grade": False},
+        ),
+        "tournament": (me.tournament, [["greedy"], game], match | {"openings": "random"}),
+        "grade": (me.grade, ["random", small, "test", 0], {"records": None, "progress": False}),
+        "compare": (graded.compare, [graded], {}),
+        "load_openings": (me.load_openings, [game, "test"], {}),
         "exploitability": (
             me.exploitability,
             ["greedy", game],

@@ -62,7 +62,8 @@ class SamplingAgent(PolicyAgent):
     def chances(self, packed: Packed) -> Doubles:
         """The chance [B, A] that it plays each move, `epsilon` included."""
         weights, masks = self._weights(packed)
-        return (1 - self.epsilon) * weights + self.epsilon * masks / masks.sum(1, keepdims=True)
+        at_random = masks / masks.sum(axis=1, keepdims=True)
+        return np.asarray((1 - self.epsilon) * weights + self.epsilon * at_random)
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         totals = self._weights(packed)[0].cumsum(axis=1)
@@ -92,10 +93,10 @@ class SamplingAgent(PolicyAgent):
         }
         for fault, rows in faults.items():
             if rows.any():
+                shown = ", ".join(f"{weight:.3g}" for weight in weights[rows][0])
                 raise self._refusal(
-                    f"Its probabilities {fault}: [{', '.join(f'{w:.3g}' for w in weights[rows][0])}]"
-                    f" for the mask {masks[rows][0].tolist()}, in position "
-                    f"'{first_position(self.game, packed[rows]).to_text()}'."
+                    f"Its probabilities {fault}: [{shown}] for the mask {masks[rows][0].tolist()}, "
+                    f"in position '{first_position(self.game, packed[rows]).to_text()}'."
                 )
         return weights / weights.sum(axis=1, keepdims=True), masks
 

@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 
 from mancala_env.agents import baselines
-from mancala_env.agents.adapters import PolicyAgent, WrappedAgent, import_policy
+from mancala_env.agents.adapters import WrappedAgent, import_policy, policy_agent
 from mancala_env.agents.base import Agent, PackedAgent
 from mancala_env.checks import brief, normal_name, optional_seed, probability, unknown_name
 from mancala_env.errors import InvalidArgumentError
@@ -103,7 +103,8 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
         found = import_policy(target.removeprefix("py:").strip())
         if hasattr(found, "choose"):
             return make_agent(found(game) if isinstance(found, type) else found, game, **options)
-        return PolicyAgent(game, found, **_known("policy", options, ["batched", "observation"]))
+        known = _known("policy", options, ["batched", "observation", "returns"])
+        return policy_agent(game, found, **known)
 
     path = checkpoint_path(target, game)
     if not (target and os.path.exists(path)):

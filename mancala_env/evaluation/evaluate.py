@@ -26,7 +26,6 @@ from mancala_env.progress import progress_bar
 from mancala_env.rules.game import Game, as_game
 
 
-
 @dataclass(frozen=True)
 class Tally:
     """Games from one agent's side. `score` counts a draw as half a win."""

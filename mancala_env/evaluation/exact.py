@@ -130,7 +130,9 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
     best = suite.margins.max(axis=1)
     costs = np.where(margins > -np.inf, (best[:, None] - margins) / 2, 0)
     throws = ~legal | (np.sign(margins) != np.sign(best)[:, None])
-    thrown, inexact, lost = ((chances * x).sum(axis=1) for x in (throws, ~legal | (costs > 0), costs))
+    thrown, inexact, lost = (
+        (chances * x).sum(axis=1) for x in (throws, ~legal | (costs > 0), costs)
+    )
     kept, optimal = np.maximum(1 - thrown, 0), np.maximum(1 - inexact, 0)
 
     def accuracy(group: Bools) -> Accuracy:
@@ -140,7 +142,9 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
             "counters_lost": cost_interval(lost[group]),
         }
         means = (kept[group].mean(), optimal[group].mean(), lost[group].mean(dtype=np.float32))
-        return Accuracy(int(group.sum()), float(means[0]), float(means[1]), float(means[2]), intervals)
+        return Accuracy(
+            int(group.sum()), float(means[0]), float(means[1]), float(means[2]), intervals
+        )
 
     def mistake(row: int) -> Mistake:
         move = int((chances[row] * throws[row] * (1 + costs[row])).argmax())
@@ -172,7 +176,7 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
 
 
 def _moves(agent: PackedAgent, packed: Packed, rng: np.random.Generator) -> tuple[Ints, Doubles]:
-    """The agent's action [B], and its chance [B, A + 1] of each legal move and of an illegal one."""
+    """The agent's action [B], and its chance [B, A + 1] of each legal move and an illegal one."""
     if isinstance(agent, SamplingAgent):
         chances = agent.chances(packed)
         return chances.argmax(axis=1), np.pad(chances, ((0, 0), (0, 1)))

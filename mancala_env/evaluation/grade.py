@@ -119,7 +119,9 @@ class Grade:
                 f"Grades compare only on the same openings, but these are of {first} and {second}."
             )
         low, high = difference_interval(self.held.astype(np.float64), other.held.astype(np.float64))
-        return Comparison(self.agent, other.agent, self.grade - other.grade, (100 * low, 100 * high))
+        return Comparison(
+            self.agent, other.agent, self.grade - other.grade, (100 * low, 100 * high)
+        )
 
     def __repr__(self) -> str:
         return printable(f"{self.agent} at {describe(self.book.game)}: {self.summary()}")

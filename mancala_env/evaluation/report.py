@@ -103,7 +103,9 @@ def _matches(result: Evaluation) -> list[str]:
 def _exploitability(found: Exploitability) -> list[str]:
     parts = ["<h2>Against the best reply</h2>", f"<p>{escape(found.summary())}</p>"]
     if found.record:
-        parts.append(f"<p>The game's actions: <code>{' '.join(map(str, found.record.moves))}</code></p>")
+        parts.append(
+            f"<p>The game's actions: <code>{' '.join(map(str, found.record.moves))}</code></p>"
+        )
     return parts
 
 
