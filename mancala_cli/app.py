@@ -83,6 +83,7 @@ def train(
     import mancala_env as me
     import mancala_training
     from mancala_cli import parsing, tables
+    from mancala_training.monitor import monitored_book
 
     flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
     flags |= {"workers": workers, "device": device, "resume": resume or None}
@@ -97,7 +98,8 @@ def train(
     game, games = result.config.rules(), result.config.report.games
     # One ply keeps this short: a match can run to thousands of moves.
     agent = me.make_agent(result, game, simulations=0)
-    tables.show_evaluation(me.evaluate(agent, game, against, games))
+    graded = monitored_book(result.config) is not None
+    tables.show_evaluation(me.evaluate(agent, game, against, games, grade=graded))
 
 
 @app.command()

@@ -19,7 +19,7 @@ TINY_RUN = {
     "network": {"width": 8, "blocks": 1, "pattern_width": 1},
     "self_play": {"games": 16},
     "learner": {"batch_size": 48, "buffer_size": 300},
-    "report": {"times": 10, "games": 2},
+    "report": {"times": 10, "games": 2, "openings": 0},
 }
 
 VARIANTS = [

@@ -32,10 +32,13 @@ def mancala(monkeypatch, capsys, tmp_path):
 
 def test_train_ends_with_a_table_on_standard_output(mancala, tmp_path):
     (tmp_path / "tiny.toml").write_text(load_config(TINY_RUN).to_toml())
-    status, out, errors = mancala("train tiny.toml --steps 32 --seed 4 --set network.width=6")
+    status, out, errors = mancala(
+        "train tiny.toml --steps 32 --seed 4 --set network.width=6 --set report.openings=5"
+    )
     assert status == 0
     assert "95% interval" in out
-    assert "keeps the outcome" in errors
+    assert out.index("Grade") < out.index("Baselines: random") < out.index("Opponent")
+    assert errors.index("moves   grade") < errors.index("keeps the outcome")
     config = load_config(tmp_path / "runs/french_wari-1")
     assert (config.steps, config.seed, config.network.width) == (32, 4, 6)
 

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import mancala_env as me
+from mancala_env.evaluation.grade import grade_on
 from mancala_training import load_config, train
 from mancala_training.replay import ReplayBuffer
 from mancala_training.self_play import SelfPlay
@@ -42,11 +43,23 @@ def test_a_short_run_learns(tmp_path, name, floor):
     assert share_kept(agent, name) > floor
 
 
-def test_training_and_play_never_consult_the_solver(tmp_path, monkeypatch, wari):
-    monkeypatch.setattr(
-        "mancala_env.solver.solve.Solver.margins", lambda *_: pytest.fail("Solved.")
+def test_only_the_reports_consult_the_solver_and_nothing_is_learned_from_them(
+    tmp_path, monkeypatch, wari
+):
+    graded = train(load_config(TINY_RUN, {"report.openings": 20}, out=tmp_path / "graded"))
+    last, book = graded.metrics[-1], me.load_openings(wari, "validation").first(20)
+    expected = grade_on(book, me.make_agent(graded, wari, simulations=0))
+    assert (last["grade"], last["grade_low"], last["grade_high"]) == (
+        expected.grade,
+        *expected.interval,
     )
-    assert me.make_agent(train(tiny(tmp_path)), wari).act(wari.initial()) in range(6)
+    # Every question to a solver, and so every table, goes through this.
+    monkeypatch.setattr("mancala_env.solver.solve.Solver._work", lambda *_: pytest.fail("Solved."))
+    monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
+    unwatched = train(tiny(tmp_path / "unwatched"))
+    assert not {"grade", "keeps_outcome"} & unwatched.metrics[-1].keys()
+    assert torch.equal(weights(graded), weights(unwatched))
+    assert me.make_agent(unwatched, wari).act(wari.initial()) in range(6)
 
 
 def test_lam_waladach_trains_on_every_split():

@@ -93,6 +93,8 @@ class ReportConfig(_Section):
     """The longest time between two reports."""
     games: int = Field(default=200, ge=2, le=100_000, multiple_of=2)
     """Games against each baseline in a report, and in the closing evaluation."""
+    openings: int = Field(default=250, ge=0, le=1000)
+    """How many of the validation book's openings a report grades on. With 0, nothing is graded."""
     keep: int = Field(default=3, ge=1, le=1_000_000)
     """How many of the newest checkpoints are kept."""
 

@@ -13,9 +13,13 @@ from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.checks import require
 from mancala_env.errors import MissingDependencyError
+from mancala_env.evaluation.book import Book, has_book, is_shipped, load_openings
 from mancala_env.evaluation.evaluate import evaluate
+from mancala_env.evaluation.grade import grade_on
 from mancala_env.evaluation.suite import has_suite
 from mancala_env.files import write_atomically
+from mancala_env.solver.solve import within_reach
+from mancala_training.config import Config
 from mancala_training.run_folder import CURVE_FILE, TENSORBOARD
 from mancala_training.snapshot import Totals
 
@@ -24,6 +28,7 @@ METRICS_FORMAT = 1
 Metrics = dict[str, Any]
 
 _PANELS = {
+    "Grade": ("grade",),
     "Losses": ("value_loss", "policy_loss"),
     "Speed": ("env_steps_per_second", "network_evals_per_second"),
     "Score against baselines": ("score_vs_random", "score_vs_greedy"),
@@ -33,7 +38,17 @@ _PANELS = {
 _SECONDS_BETWEEN_PICTURES = 30
 
 
-def measure(checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], games: int) -> Metrics:
+def monitored_book(config: Config) -> Book | None:
+    """The openings that a run is graded on, if any. A book that is slow to make is left alone."""
+    game = config.rules()
+    if config.report.openings and (is_shipped(game) or within_reach(game)) and has_book(game):
+        return load_openings(game, "validation").first(config.report.openings)
+    return None
+
+
+def measure(
+    checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], games: int, book: Book | None
+) -> Metrics:
     """A report's figures, but for the losses. The network plays single rounds at one ply."""
     game = checkpoint.game.single_round()
     agent = LearnedAgent(game, checkpoint, simulations=0)
@@ -41,6 +56,11 @@ def measure(checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], game
         agent, game, games=games, exact=has_suite(game), split="validation", progress=False
     )
     exact = dataclasses.asdict(result.exact.overall) if result.exact else {}
+    grade = {}
+    if book is not None:
+        graded = grade_on(book, agent, progress=False)
+        low, high = graded.interval
+        grade = {"grade": graded.grade, "grade_low": low, "grade_high": high}
     now, before = (
         dataclasses.asdict(totals),
         earlier[-1] if earlier else dataclasses.asdict(Totals()),
@@ -53,8 +73,9 @@ def measure(checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], game
             f"{n}_per_second": (now[n] - before[n]) / elapsed
             for n in ("env_steps", "network_evals")
         },
+        **grade,
         **{f"score_vs_{match.opponent}": match.score for match in result.matches},
-        **{name: value for name, value in exact.items() if name != "positions"},
+        **{name: value for name, value in exact.items() if isinstance(value, float)},
     }
 
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 
 from rich.progress import Progress
 
 from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.checks import printable
+from mancala_env.evaluation.book import Book
 from mancala_env.progress import progress_bar
 from mancala_training import monitor
 from mancala_training.config import Config
@@ -47,6 +49,16 @@ class Reporter:
         if self.charts.missing:
             self.say(self.charts.missing)
 
+    @functools.cached_property
+    def _book(self) -> Book | None:
+        """Found at the first report, so that making a book does not hold up the start."""
+        book = monitor.monitored_book(self._config)
+        if book is not None:
+            self.say(
+                f"Grades are at one ply, on {len(book)} validation openings. Perfect play gets 100."
+            )
+        return book
+
     def say(self, message: str) -> None:
         """Print a line on standard error, above the progress bar."""
         self._bar.console.print(printable(message))
@@ -70,19 +82,26 @@ class Reporter:
     def report(self, trainer: Trainer, snapshot: Snapshot, *, last: bool) -> None:
         """Measure the network, save the run, and tell the user and the callback."""
         checkpoint = _checkpoint(trainer, self._config)
-        row = monitor.measure(checkpoint, trainer.totals, self.metrics, self._config.report.games)
+        games = self._config.report.games
+        row = monitor.measure(checkpoint, trainer.totals, self.metrics, games, self._book)
         self.metrics.append(row | trainer.take_losses())
         snapshot.metrics = self.metrics
         self._folder.save(snapshot, checkpoint, self._config.report.keep)
         self.charts.add(self.metrics, last=last)
-        minutes, seconds = divmod(round(row["seconds"]), 60)
-        kept = f"   keeps the outcome {row['keeps_outcome']:6.1%}" if "keeps_outcome" in row else ""
-        self.say(
-            f"{minutes:3}:{seconds:02} {row['env_steps']:>13,} moves   against greedy "
-            f"{row['score_vs_greedy']:6.1%}{kept}"
-        )
+        self.say(_progress_line(row))
         if self._callback is not None and self._callback(dict(self.metrics[-1])) is False:
             self.wants_to_stop = True
+
+
+def _progress_line(row: Metrics) -> str:
+    minutes, seconds = divmod(round(row["seconds"]), 60)
+    parts = [f"{minutes:3}:{seconds:02} {row['env_steps']:>13,} moves"]
+    if "grade" in row:
+        parts.append(f"grade {row['grade']:5.1f} ({row['grade_low']:.0f}-{row['grade_high']:.0f})")
+    parts.append(f"against greedy {row['score_vs_greedy']:6.1%}")
+    if "keeps_outcome" in row:
+        parts.append(f"keeps the outcome {row['keeps_outcome']:6.1%}")
+    return "   ".join(parts)
 
 
 def _checkpoint(trainer: Trainer, config: Config) -> Checkpoint:
