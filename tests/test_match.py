@@ -147,3 +147,9 @@ def test_a_drawn_round_is_not_called_a_lost_match():
     assert (data["verdict"], data["scope"], data["ending"]) == ("beaten", "round", "draw")
     assert all(words in found.summary() for words in ("single round", "to a draw", "24-24"))
     assert "beaten" not in found.summary()
+
+
+def test_a_policy_that_gives_probabilities_gets_no_proof(wari):
+    even = me.as_agent(lambda _, mask: mask / mask.sum(), wari, returns="probabilities")
+    with pytest.raises(me.InvalidArgumentError, match="gives probabilities"):
+        me.exploitability(even, wari)
