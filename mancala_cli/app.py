@@ -103,6 +103,24 @@ def train(
 
 
 @app.command()
+def plot(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[str, Option(metavar="FILE.png", help="The picture to write.")],
+    x: Annotated[
+        str,
+        Option("--x", metavar="COST", help="seconds, env_steps, simulator_calls or network_evals."),
+    ] = "seconds",
+    y: Annotated[
+        str | None, Option("--y", metavar="METRIC", help="Another metric, such as value_loss.")
+    ] = None,
+) -> None:
+    """Draw the grade of runs against their cost. Runs that differ only in seed share a line."""
+    from mancala_cli.plot import plot_runs
+
+    plot_runs(runs, out, x, y)
+
+
+@app.command()
 def grade(
     agents: Annotated[list[str], Argument(metavar="AGENT...", help=_AGENTS)],
     game: GameName,
@@ -225,6 +243,25 @@ def solve(
     rules, limit = parsing.game(game, settings), MAX_NODES if max_nodes is None else max_nodes
     start = rules.initial() if position is None else me.Position.from_text(position, rules)
     show_solution(rules, start, limit)
+
+
+@app.command()
+def dataset(
+    game: GameName,
+    size: Annotated[int, Option(metavar="N", help="How many positions.")],
+    out: Annotated[str, Option(metavar="FILE.npz", help="The file to write.")],
+    settings: GameOptions = None,
+    seed: Seed = 0,
+) -> None:
+    """Write solved positions for supervised learning, none of them in a suite or a book."""
+    import mancala_env as me
+    from mancala_cli import parsing, tables
+    from mancala_env.files import FileKind, prepare_file
+
+    rules, path = parsing.game(game, settings), prepare_file(out, FileKind.NPZ)
+    me.make_dataset(rules, size, seed).save(path)
+    scope = " in the round, not the match" if rules.has_rounds else ""
+    tables.note(f"Wrote {path}: {size:,} positions, with each move's margin{scope}.")
 
 
 @app.command()

@@ -23,6 +23,7 @@ from mancala_env.errors import (
     TrainingError,
 )
 from mancala_env.evaluation.book import load_openings
+from mancala_env.evaluation.dataset import make_dataset
 from mancala_env.evaluation.evaluate import Evaluation, evaluate
 from mancala_env.evaluation.exploit import exploitability
 from mancala_env.evaluation.grade import Grade, grade
@@ -68,6 +69,7 @@ __all__ = [
     "make",
     "make_agent",
     "make_batch",
+    "make_dataset",
     "solve",
     "solve_batch",
     "solve_match",

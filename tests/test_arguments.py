@@ -117,6 +117,8 @@ def calls():
             ["greedy", game],
             {"position": start, "max_positions": 1},
         ),
+        "make_dataset": (me.make_dataset, ["lam_waladach", 1, 0], {"progress": False}),
+        "dataset.save": (me.make_dataset("lam_waladach", 1).save, ["data.npz"], {}),
         "load_suite": (me.load_suite, [game, "test"], {}),
         "write_report": (me.write_report, [result, "report.html"], {}),
         "GameRecord": (saved_record, [game, start, (0,), ("a", "b"), False], {}),

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import mancala_env as me
@@ -75,6 +76,20 @@ def test_solve_prints_values_and_the_best_line(mancala):
     assert ["c:2", "+6", "27-21", "best"] in [line.split() for line in out.splitlines()]
     assert "Best line: c:2" in out
     assert "player 0 on 27 and player 1 on 21" in out
+
+
+def test_dataset_writes_what_python_makes(mancala, lam):
+    line = "dataset --game lam_waladach --set max_rounds=1 --size 9 --seed 2 --out data/d.npz"
+    assert mancala(line)[0] == 0
+    with np.load("data/d.npz") as stored:
+        np.testing.assert_array_equal(stored["states"], me.make_dataset(lam, 9, 2).states)
+
+
+def test_plot_draws_a_released_run(mancala, tmp_path):
+    run = DATA / "format1/run"
+    assert mancala("plot --out a.png --x network_evals --y value_loss", run)[0] == 0
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert "Did you mean 'env_steps'" in mancala("plot --out a.png --x env_step", run)[2]
 
 
 def test_play_takes_slips_commands_and_the_end_of_input(mancala):

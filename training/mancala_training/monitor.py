@@ -2,17 +2,14 @@
 
 import contextlib
 import dataclasses
-import io
 import time
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.checks import require
-from mancala_env.errors import MissingDependencyError
+from mancala_env.errors import FileError, MissingDependencyError
 from mancala_env.evaluation.book import Book, has_book, is_shipped, load_openings
 from mancala_env.evaluation.evaluate import evaluate
 from mancala_env.evaluation.grade import grade_on
@@ -20,21 +17,13 @@ from mancala_env.evaluation.suite import has_suite
 from mancala_env.files import write_atomically
 from mancala_env.solver.solve import within_reach
 from mancala_training.config import Config
+from mancala_training.curves import as_png
+from mancala_training.plot import METRICS_FORMAT, panels_of, read_runs
 from mancala_training.run_folder import CURVE_FILE, TENSORBOARD
 from mancala_training.snapshot import Totals
 
-METRICS_FORMAT = 1
-
 Metrics = dict[str, Any]
 
-_PANELS = {
-    "Grade": ("grade",),
-    "Losses": ("value_loss", "policy_loss"),
-    "Speed": ("env_steps_per_second", "network_evals_per_second"),
-    "Score against baselines": ("score_vs_random", "score_vs_greedy"),
-    "Moves on the validation suite": ("keeps_outcome", "optimal"),
-    "Counters given away per move": ("counters_lost",),
-}
 _SECONDS_BETWEEN_PICTURES = 30
 
 
@@ -89,10 +78,11 @@ class Charts:
     def __init__(self, folder: Path, env_steps: int) -> None:
         self._folder, self._last_drawn = folder, time.monotonic()
         self._writer: Any = None
-        self._figures: Any = None
+        self._can_draw = False
         self.missing = ""
         try:
-            self._figures = require("matplotlib.figure", "viz")
+            require("matplotlib.figure", "viz")
+            self._can_draw = True
             tensorboard = require("torch.utils.tensorboard", "viz")
             # Hides what an interrupted run logged after the state that it resumes from.
             self._writer = tensorboard.SummaryWriter(folder / TENSORBOARD, purge_step=env_steps + 1)
@@ -111,20 +101,14 @@ class Charts:
             self.draw(metrics)
 
     def draw(self, metrics: list[Metrics]) -> None:
-        """Write the picture of the learning curve."""
-        if self._figures is None:
+        """Write what `mancala plot` makes of this run, with `metrics` as its reports."""
+        if not self._can_draw:
             return
-        figure = self._figures.Figure(figsize=(13, 7), layout="constrained")
-        for place, (title, names) in enumerate(_PANELS.items(), 1):
-            axes = figure.add_subplot(2, 3, place, title=title, xlabel="minutes of training")
-            for name, marker in zip(names, "os", strict=False):
-                points = [(row["seconds"] / 60, row[name]) for row in metrics if name in row]
-                axes.plot(*np.reshape(points, (-1, 2)).T, marker=marker, markersize=3, label=name)
-            axes.grid(alpha=0.3)
-            axes.legend(frameon=False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=90)
-        write_atomically(self._folder / CURVE_FILE, picture.getvalue())
+        try:
+            run = dataclasses.replace(read_runs([self._folder])[0], metrics=metrics)
+        except FileError:  # Somebody's edit to config.toml must not end the run.
+            return
+        write_atomically(self._folder / CURVE_FILE, as_png(panels_of([run])))
         self._last_drawn = time.monotonic()
 
     def close(self) -> None:

@@ -1,0 +1,27 @@
+"""`mancala plot`: the picture, and in words what its labels leave out."""
+
+from collections.abc import Sequence
+
+from mancala_cli import tables
+from mancala_env.checks import one_of
+from mancala_env.files import FileKind, prepare_file, write_atomically
+from mancala_env.rules.game import describe
+from mancala_training.curves import COSTS, as_png
+from mancala_training.plot import by_game, differing, lines_of, panels_of, read_runs
+
+
+def plot_runs(folders: Sequence[str], out: str, x: str, measure: str | None) -> None:
+    """Draw the runs, and list each line's runs and all the settings that set it apart."""
+    x, runs = one_of("x axis", x, COSTS), read_runs(folders)
+    path = prepare_file(out, FileKind.PNG)
+    write_atomically(path, as_png(panels_of(runs, measure), x), FileKind.PNG)
+    for game, own in by_game(runs).items():
+        tables.say(describe(game))
+        keys = differing([run.settings for run in own])
+        for label, group in lines_of(own).items():
+            tables.say(f"  {label}: {' '.join(run.name for run in group)}")
+            settings = group[0].settings
+            pairs = (f"{key}={settings[key]}" for key in keys if key in settings)
+            if more := [pair for pair in pairs if pair not in label.split(", ")]:
+                tables.say(f"    also {', '.join(more)}")
+    tables.note(f"Wrote {path}")

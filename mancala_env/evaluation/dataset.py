@@ -1,0 +1,235 @@
+"""Solved positions for supervised learning, with no board that an agent is judged on."""
+
+import contextlib
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mancala_env.arrays import Floats, Ints, Packed, PositionRows
+from mancala_env.checks import MAX_SEED, flag, whole_number
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams
+from mancala_env.engine.state import first_hole
+from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, QUIET, ROUND, column, to_packed
+from mancala_env.errors import InvalidArgumentError, SolverLimitError
+from mancala_env.evaluation.book import BOOK_VERSION, book_states
+from mancala_env.evaluation.make_suite import SPLITS
+from mancala_env.evaluation.suite import SUITE_VERSION, load_suite
+from mancala_env.files import FileKind, PathLike, write_atomically
+from mancala_env.memory import require_memory
+from mancala_env.progress import progress_bar
+from mancala_env.rules import packing
+from mancala_env.rules.game import Game, as_game, describe, observe_packed
+from mancala_env.rules.position import Position
+from mancala_env.solver.solve import MAX_NODES, MEMORY_MB, Solver, within_reach
+
+DATASET_FORMAT = 1
+MAX_SIZE = 1_000_000
+
+_FEWEST_GAMES, _POSITIONS_PER_GAME = 1000, 4
+_BYTES_PER_POSITION = 1000
+_PLAYED_AT_ONCE, _SOLVED_AT_ONCE = 16_384, 16
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Solved positions in random order. No two show their mover the same board.
+
+    Attributes:
+        game: The game whose rounds they come from.
+        seed: With the game and the size, it decides the positions.
+        states: The positions [N, S], all with `quiet` 0 and `round` 1.
+        margins: The mover's final margin in the round after each move [N, A]; minus infinity if
+            the move is illegal.
+    """
+
+    game: Game
+    seed: int
+    states: PositionRows
+    margins: Floats
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} solved positions of {describe(self.game)}, seed {self.seed}>"
+
+    @property
+    def positions(self) -> list[Position]:
+        """`states` as positions."""
+        return self.game.to_positions(self.states)
+
+    def save(self, path: PathLike) -> None:
+        """Write an .npz archive, which `numpy.load` opens without pickles."""
+        archive = io.BytesIO()
+        np.savez_compressed(
+            archive,
+            format=DATASET_FORMAT,
+            game=self.game.name,
+            options=json.dumps(self.game.options),
+            game_version=self.game.rules.version,
+            suite_version=SUITE_VERSION,
+            book_version=BOOK_VERSION,
+            scope="round" if self.game.has_rounds else "game",
+            seed=np.uint64(self.seed),
+            states=self.states,
+            margins=self.margins,
+        )
+        write_atomically(path, archive.getvalue(), FileKind.NPZ)
+
+
+def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool = True) -> Dataset:
+    """Solve `size` positions of random play, spread evenly over the counters left on the board.
+
+    No board of the game's suites or books is among them, from either seat.
+
+    Args:
+        game: The game or its name. Positions come from every round that its options allow.
+        size: How many. A board that has too few is refused.
+        seed: The same seed and size give the same dataset.
+        progress: Show a progress bar, if standard error is a terminal.
+    """
+    game, size = as_game(game), whole_number("size", size, 1, MAX_SIZE)
+    seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)
+    _check_reach(game)
+    require_memory((MEMORY_MB << 20) + size * _BYTES_PER_POSITION, f"a dataset of {size:,}")
+    rng = np.random.default_rng([seed, 3])  # Apart from the streams of suites, books and matches.
+    candidates = _spread(rng.permutation(_candidates(game, size, rng, progress=progress)))
+    packed, margins = _solve(game, candidates, size, progress=progress)
+    order = rng.permutation(size)
+    return Dataset(game, seed, packing.unpack(game.rules, packed[order]), margins[order])
+
+
+def _check_reach(game: Game) -> None:
+    if not within_reach(game):
+        # The boards just within reach take minutes for each early position.
+        width = min(game.rules.solver_reach) - 1
+        raise SolverLimitError(
+            f"A dataset covers the whole game, and the opening of {describe(game)} is beyond the "
+            f"solver. Take a smaller board, such as holes_per_row={width}."
+        )
+
+
+def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bool) -> Packed:
+    """At least `size` positions that a dataset may hold.
+
+    Where random play finds too few, every move from them is followed. So a refusal is exact.
+    """
+    held_out, seen = _held_out(game), set[bytes]()
+    reached: list[Packed] = []
+    allowed: list[Packed] = []
+
+    def add(packed: Packed) -> None:
+        packed[:, QUIET] = 0
+        rows = {board: row for row, board in enumerate(_boards(game, packed, 0))}
+        new = packed[[row for board, row in rows.items() if board not in seen]]
+        seen.update(rows)
+        if len(new):
+            reached.append(new)
+            allowed.append(new[[held_out.isdisjoint(views) for views in _views(game, new)]])
+
+    starts = to_packed(game.rules.round_starts())
+    starts[:, ROUND] = 1
+    games, one_round = max(size // _POSITIONS_PER_GAME, _FEWEST_GAMES), game.single_round()
+    with progress_bar(shown=progress) as bar:
+        for first in bar.track(range(0, games, _PLAYED_AT_ONCE), description="Playing at random"):
+            chosen = np.arange(first, min(first + _PLAYED_AT_ONCE, games)) % len(starts)
+            for packed in _random_play(one_round, starts[chosen], rng):
+                add(packed)
+    while reached and sum(map(len, allowed)) < size:
+        packed = reached.pop(0)
+        if len(packed) > _PLAYED_AT_ONCE:
+            reached.append(packed[_PLAYED_AT_ONCE:])
+        add(_children(one_round, packed[:_PLAYED_AT_ONCE]))
+    if (most := sum(map(len, allowed))) < size:
+        raise InvalidArgumentError(
+            f"{describe(game)} has only {most:,} distinct positions outside its suites and books, "
+            f"so it cannot give {size:,}. Ask for fewer, or take a larger board."
+        )
+    return np.concatenate(allowed)
+
+
+def _random_play(game: Game, packed: Packed, rng: np.random.Generator) -> Iterator[Packed]:
+    while len(packed):
+        yield packed.copy()
+        actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))
+        packed = _unfinished(batched.play(game.rules, packed, actions))
+
+
+def _children(game: Game, packed: Packed) -> Packed:
+    rows, actions = map(np.ascontiguousarray, np.nonzero(observe_packed(game, packed)[1]))
+    return _unfinished(batched.play(game.rules, packed[rows], actions))
+
+
+def _unfinished(packed: Packed) -> Packed:
+    return packed[~batched.finished(packed)]
+
+
+def _held_out(game: Game) -> set[bytes]:
+    """Every view of every board in the suites and books."""
+    states = [book_states(game)]
+    for split in SPLITS:
+        with contextlib.suppress(InvalidArgumentError):  # The board is too small to have this one.
+            states.append(load_suite(game, split).states)
+    packed = packing.pack(game.rules, np.concatenate(states))
+    return {board for views in _views(game, packed) for board in views}
+
+
+def _views(game: Game, packed: Packed) -> Iterator[tuple[bytes, ...]]:
+    """Each board from both players' first holes, and from both sides of the table.
+
+    These differ only where holes have changed hands.
+    """
+    sides = (_turned(game, packed, np.full(len(packed), at)) for at in (0, game.holes_per_row))
+    return zip(_boards(game, packed, 0), _boards(game, packed, 1), *sides, strict=True)
+
+
+def _boards(game: Game, packed: Packed, other: int) -> list[bytes]:
+    """Each board as its mover sees it or, if `other`, their opponent."""
+    start = game.rules.initial()
+    splits = (start._replace(owned=owned) for owned in range(2 * game.holes_per_row))
+    firsts = np.array([[first_hole(split, player) for player in (0, 1)] for split in splits])
+    return _turned(game, packed, firsts[column(packed, OWNED), column(packed, PLAYER) ^ other])
+
+
+def _turned(game: Game, packed: Packed, firsts: Ints) -> list[bytes]:
+    """Each board's holes in sowing order, from one of `firsts` [B] on."""
+    holes = 2 * game.holes_per_row
+    order = (firsts[:, None] + np.arange(holes)) % holes
+    turned = np.take_along_axis(packing.unpack(game.rules, packed), order, axis=1)
+    return list(turned.astype(np.uint8).view(f"V{holes}").ravel().tolist())
+
+
+def _spread(packed: Packed) -> Packed:
+    """`packed` in turns of one for each count of counters left, so that any first part is even."""
+    taken, turn = column(packed, CAPTURED).sum(axis=1), np.empty(len(packed), np.int64)
+    for count in np.unique(taken):
+        turn[taken == count] = np.arange((taken == count).sum())
+    return packed[np.argsort(turn, kind="stable")]
+
+
+def _solve(game: Game, packed: Packed, size: int, *, progress: bool) -> tuple[Packed, Floats]:
+    """The first `size` of `packed` that the solver can finish, and their margins [size, A]."""
+    # A solver of its own, so that what it can finish does not depend on earlier calls.
+    solver, margins = Solver(game), np.empty((size, game.num_actions), np.float32)
+    rows: list[int] = []
+    at = 0
+    with progress_bar(shown=progress) as bar:
+        task = bar.add_task(f"Solving {size:,} positions of {game.title}", total=size)
+        while len(rows) < size:
+            part = packed[at : at + min(size - len(rows), _SOLVED_AT_ONCE)]
+            if not len(part):
+                raise SolverLimitError(
+                    f"Only {len(rows):,} positions of {describe(game)} were solved within "
+                    f"{MAX_NODES:,} nodes each. Ask for fewer, or take a smaller board."
+                )
+            found = solver.margins(part, MAX_NODES, skip=True)
+            solved = np.flatnonzero(~np.isnan(found).any(axis=1))
+            margins[len(rows) : len(rows) + len(solved)] = found[solved]
+            rows += (at + solved).tolist()
+            at += len(part)
+            bar.update(task, completed=len(rows))
+    return packed[rows], margins

@@ -1,0 +1,157 @@
+"""Plots of runs: which make a line, what it is called, and what is drawn."""
+
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+import tomli_w
+
+import mancala_env as me
+from mancala_cli.plot import plot_runs
+from mancala_training.curves import Panel, as_png, draw
+from mancala_training.plot import Run, lines_of, panels_of, read_runs
+from support import DATA
+
+RELEASED = [DATA / "format1/run", DATA / "format1/lam_waladach_run"]
+
+
+def reports(*points):
+    """Rows of metrics from pairs of seconds and grade."""
+    return [
+        {"format": 1, "seconds": t, "env_steps": 10 * t, "simulator_calls": 0, "network_evals": 0}
+        | {"grade": grade, "grade_low": grade - 5, "grade_high": grade + 5, "keeps_outcome": 0.5}
+        for t, grade in points
+    ]
+
+
+def run(**config):
+    return Run("run", me.load_game("french_wari"), config, reports((1, 10), (2, 20)))
+
+
+def run_folder(path, **config):
+    path.mkdir()
+    (path / "config.toml").write_text(tomli_w.dumps({"game": "french_wari"} | config))
+    lines = map(json.dumps, reports((1, 10), (2, 20)))
+    (path / "metrics.jsonl").write_text("\n".join(lines))
+    return path
+
+
+def band_of(axes):
+    return {tuple(point) for point in axes.collections[0].get_paths()[0].vertices}
+
+
+def test_seeds_share_a_line_that_is_named_by_what_differs():
+    runs = [
+        run(seed=seed, minutes=3, network={"width": width}, report={"keep": seed + 1})
+        for seed in (0, 1)
+        for width in (64, 128)
+    ]
+    assert lines_of(runs) == {"network.width=64": runs[::2], "network.width=128": runs[1::2]}
+    pair = [run(minutes=1, workers=1), run(minutes=2, workers=2)]
+    assert list(lines_of(pair)) == ["minutes=1, workers=1", "minutes=2, workers=2"]
+
+
+def test_a_setting_that_explains_the_others_is_named_alone():
+    ours = {"learner": {"reuse": 1, "rate": 1}, "self_play": {"chance": 1}, "algorithm": "minimax"}
+    theirs = {"learner": {"reuse": 2, "rate": 2}, "self_play": {"top": 4}, "algorithm": "alphazero"}
+    runs = [run(**ours), run(**theirs), run(**theirs | {"self_play": {"top": 8}})]
+    assert list(lines_of(runs[:2])) == ["algorithm=minimax", "algorithm=alphazero"]
+    assert list(lines_of(runs)) == [
+        "algorithm=minimax",
+        "algorithm=alphazero, self_play.top=4",
+        "algorithm=alphazero, self_play.top=8",
+    ]
+
+
+def test_several_seeds_give_their_mean_and_range_where_all_have_reports():
+    seeds = [reports((1, 10), (3, 30)), reports((2, 40), (3, 50), (4, 90))]
+    (axes,) = draw([Panel("A game", {"mine": seeds}, levels={"greedy": 7})], "env_steps").axes
+    *_, mean, level = axes.lines
+    np.testing.assert_array_equal(
+        mean.get_xydata(), [[10, np.nan], [20, 30], [30, 40], [40, np.nan]]
+    )
+    assert band_of(axes) == {(20, 20), (20, 40), (30, 30), (30, 50)}
+    assert (level.get_ydata()[0], axes.texts[0].get_text()) == (7, "greedy")
+
+
+def test_one_run_has_its_interval_as_the_band():
+    (axes,) = draw([Panel("A game", {"mine": [reports((1, 10), (3, 30))]})]).axes
+    assert band_of(axes) == {(1, 5), (1, 15), (3, 25), (3, 35)}
+
+
+def test_a_runs_own_curve_is_the_same_drawing(tiny_run):
+    drawn = as_png(panels_of(read_runs([tiny_run])))
+    assert (tiny_run.folder / "curve.png").read_bytes() == drawn
+
+
+def test_labels_stay_text():
+    panel = Panel("A game", {r"_runs/$\frac$" + "\n": [reports((1, 10))]})
+    assert as_png([panel]).startswith(b"\x89PNG")
+    assert draw([panel]).axes[0].get_legend().texts[0].get_text() == r"_runs/$\frac$\n"
+
+
+def test_each_game_gets_panels_of_the_measures_that_its_runs_have(tmp_path):
+    new = run_folder(tmp_path / "new")
+    (alone,) = panels_of(read_runs([new, new / ".." / "new"]))
+    assert [len(runs) for runs in alone.lines.values()] == [1]
+    assert alone.levels == me.load_openings("french_wari", "validation").baselines
+    panels = panels_of(read_runs([new, *RELEASED]))
+    assert [(panel.title, panel.measure, len(panel.lines)) for panel in panels] == [
+        ("French Wari", "grade", 1),
+        ("French Wari", "keeps_outcome", 2),
+        ("French Wari", "score_vs_greedy", 1),
+        ("Lam Waladach, one round", "keeps_outcome", 1),
+        ("Lam Waladach, one round", "score_vs_greedy", 1),
+    ]
+
+
+def test_boards_get_a_panel_each_but_options_of_the_match_do_not(tmp_path):
+    configs = [
+        {"options": {"holes_per_row": 6}},
+        {},
+        {"options": {"holes_per_row": 4}},
+        {"game": "lam_waladach", "options": {"max_rounds": 1}},
+        {"game": "lam_waladach"},
+    ]
+    runs = read_runs(run_folder(tmp_path / str(n), **config) for n, config in enumerate(configs))
+    panels = panels_of(runs, "keeps_outcome")
+    assert [[len(runs) for runs in panel.lines.values()] for panel in panels] == [[2], [1], [2]]
+    assert "holes_per_row=4" in panels[1].title
+
+
+def test_the_command_imports_no_module_that_a_run_names(tmp_path, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "plotted_nets.py").touch()
+    own = {"module": "plotted_nets.Ring", "arguments": {"channels": 32}}
+    folders = [
+        run_folder(tmp_path / "ring", network=own),
+        run_folder(tmp_path / "built_in", network={"width": 8, "blocks": 1}),
+    ]
+    plot_runs(folders, tmp_path / "runs.png", "env-steps", None)
+    assert (tmp_path / "runs.png").read_bytes().startswith(b"\x89PNG")
+    assert "plotted_nets" not in sys.modules
+    printed = capsys.readouterr().out
+    assert f"network.module=plotted_nets.Ring: {folders[0]}" in printed
+    assert "also network.arguments.channels=32" in printed
+    with pytest.raises(me.FileError, match="would overwrite"):
+        plot_runs(folders, folders[0] / "metrics.jsonl", "seconds", None)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("metrics.jsonl", lambda text: text[:-20], "Line 8 of its metrics.jsonl is not JSON"),
+        ("metrics.jsonl", lambda text: "[]", "must be an object"),
+        ("metrics.jsonl", lambda text: "", "no report"),
+        ("metrics.jsonl", lambda text: text.replace('"seconds"', '"s"'), "number for 'seconds'"),
+        ("metrics.jsonl", lambda text: text.replace('"format": 1', '"format": 9'), "Upgrade"),
+        ("config.toml", lambda text: text.replace("french_wari", "chess"), "Unknown game"),
+    ],
+)
+def test_a_damaged_run_is_named_with_the_cause(tmp_path, name, change, cause):
+    folder = shutil.copytree(RELEASED[0], tmp_path / "run")
+    (folder / name).write_text(change((folder / name).read_text()))
+    with pytest.raises(me.FileError, match=f"Cannot plot .*run. .*{cause}"):
+        read_runs([folder])
