@@ -1,42 +1,34 @@
-"""How close a learned agent is to perfect play.
+"""How close a learned agent is to perfect play, by its search budget.
 
-./run python benchmarks/strength.py GAME [--agent pretrained]
+./run python benchmarks/strength.py GAME [--agent pretrained] [--max-positions N]
 """
 
-import numpy as np
 import torch
 import typer
 
 import mancala_env as me
-from common import keeps_outcome, print_table, reference_positions, scores
+from common import print_table
 
 
-def at_budget(agent, name, simulations, max_positions):
-    game, states, margins = reference_positions(name)
+def at_budget(agent, game, simulations, max_positions):
     player = me.make_agent(agent, game, simulations=simulations)
-    perfect, won = me.make_agent("perfect", game, seed=0), states[margins.max(axis=1) > 0]
+    result = me.evaluate(player, game, [], exact=True, grade=True)
     found = me.exploitability(player, game, max_positions=max_positions)
-    starts = game.to_states([game.initial()] * 100)
     return (
         simulations,
-        f"{keeps_outcome(player, name):.2%}",
-        *me.evaluate(player, game, [], exact=True).exact.overall.cells()[1:],
-        f"{np.mean(scores(game, player, perfect, won, won[:, 14]) == 1):.1%}",
-        f"{np.mean(scores(game, player, perfect, starts, np.full(100, found.seat)) == 1):.0%}",
+        "{} ({})".format(*result.grade.cells()[1:3]),
+        *result.exact.overall.cells()[1:],
         f"{found.verdict} ({found.positions:,})",
     )
 
 
-def main(game: str, agent: str = "pretrained", max_positions: int = 200_000, games: int = 100):
+def main(game: str, agent: str = "pretrained", max_positions: int = 20_000):
     torch.set_num_threads(1)
-    suite = ("suite: keeps outcome", "optimal", "counters lost")
-    wins = ("wins won positions", "wins from the start", "best reply (positions)")
+    suite = ("keeps outcome", "optimal", "counters lost")
     print_table(
-        ("simulations", "reference: keeps outcome", *suite, *wins),
+        ("simulations", "grade", *suite, "best reply (positions)"),
         (at_budget(agent, game, simulations, max_positions) for simulations in (0, 32, 256)),
     )
-    print()
-    print(me.evaluate(agent, game, ["alphabeta:depth=12", "mcts:simulations=2000"], games))
 
 
 if __name__ == "__main__":

@@ -44,6 +44,20 @@ def test_train_ends_with_a_table_on_standard_output(mancala, tmp_path):
     assert (config.steps, config.seed, config.network.width) == (32, 4, 6)
 
 
+def test_grade_compares_agents_and_saves_losses_that_replay_opens(mancala, tmp_path, lam):
+    line = "grade greedy random --game lam_waladach --split validation"
+    status, out, _ = mancala(line, "--json", "--report", "r.html")
+    greedy, random = (me.grade(name, lam, "validation") for name in ("greedy", "random"))
+    assert status == 0
+    assert json.loads(out)["grades"][0] == json.loads(json.dumps(greedy.to_dict()))
+    assert json.loads(out)["differences"][0]["interval"] == list(greedy.compare(random).interval)
+    assert greedy.compare(random).cells()[3] in (tmp_path / "r.html").read_text(encoding="utf-8")
+    line = "grade perfect alphabeta --game french_wari --set holes_per_row=4 --records lost"
+    assert "100.0" in mancala(line, "--set", "counters_per_hole=2")[1]
+    assert not list((tmp_path / "lost/1").iterdir())
+    assert mancala("replay", min((tmp_path / "lost/2").iterdir()))[0] == 0
+
+
 def test_evaluate_prints_the_same_json_as_python(mancala, lam):
     line = "evaluate greedy --game Lam-Waladach --set max_rounds=1 --against random --games 20"
     status, out, _ = mancala(line, "--exact", "--json")

@@ -117,6 +117,16 @@ def test_a_tournament_ranks_the_ladder_and_anchors_random(wari):
     ] == pytest.approx(1)
 
 
+def test_a_lead_has_the_interval_of_a_difference(wari):
+    twin, other, greedy, last = me.tournament(["alphabeta", "alphabeta", "greedy"], wari).standings
+    assert (other.lead, greedy.lead) == pytest.approx((other.elo - greedy.elo, greedy.elo))
+    assert greedy.lead_interval == pytest.approx(greedy.interval)
+    # Twins play alike, so their difference is far surer than either's distance from random.
+    assert twin.lead_interval[0] < 0 < twin.lead_interval[1] < (twin.interval[1] - twin.elo) / 5
+    assert other.lead_interval[0] > 0
+    assert last.lead is last.lead_interval is None
+
+
 def test_the_suite_is_critical_even_and_split_cleanly(game):
     validation, test = (me.load_suite(game, split) for split in ("validation", "test"))
     boards = [
@@ -161,6 +171,11 @@ def test_exact_measures_match_a_count_by_hand(game):
     assert exact.overall.keeps_outcome == np.mean(np.sign(played) == np.sign(best))
     assert exact.overall.optimal == np.mean(played == best)
     assert exact.overall.counters_lost == pytest.approx(np.mean(best - played) / 2)
+    assert [one.counters_lost for one in exact.per_position] == ((best - played) / 2).tolist()
+    for name, (low, high) in exact.overall.intervals.items():
+        values = [getattr(one, name) for one in exact.per_position]
+        assert low < np.mean(values) < high
+        assert high - low == pytest.approx(3.92 * np.std(values) / len(suite) ** 0.5, rel=0.05)
     assert sum(group.positions for group in exact.by_counters.values()) == len(suite)
     assert (
         me.solve(suite.game, exact.worst[0].position)[exact.worst[0].best]
@@ -196,6 +211,13 @@ def test_a_forfeit_after_the_25th_counter_is_still_a_loss(wari):
     position = me.Position.from_text("1 0 1 1 1 0 1 0 1 0 1 3 / 21 17 / 0")
     found = me.exploitability(Careless("french_wari"), wari, position=position)
     assert (found.verdict, found.record.forfeit) == ("beaten", True)
+
+
+def test_a_report_leads_with_the_grade(lam, tmp_path):
+    me.write_report(me.evaluate("greedy", lam, "random", 2, grade=True), tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    grade = f"<td>greedy</td><td>{me.load_openings(lam).baselines['greedy']:.1f}</td>"
+    assert page.index("alphabeta:depth=6") < page.index(grade) < page.index("scores under 100%")
 
 
 def test_a_report_stands_alone_and_keeps_names_as_text(wari, tmp_path):

@@ -15,7 +15,7 @@ from mancala_env.evaluation.make_suite import SPLITS
 from mancala_env.progress import progress_bar
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, initial_packed
-from mancala_env.solver.solve import MAX_NODES, Solver
+from mancala_env.solver.solve import MAX_NODES, Solver, within_reach
 
 BOOK_SIZE = 1000
 RANDOM_TRIES = 8
@@ -24,7 +24,7 @@ _GAMES_PER_LENGTH = 10_000
 _LONGEST_OPENING = 100
 _AT_ONCE, _PROBED = 200, 16
 # Limits in nodes, never in seconds, so that every machine makes the same book.
-_NODES_IN_ALL, _NODES_EACH, _NODES_PROBED = 15_000_000, 1_000_000, 15_000
+_NODES_IN_ALL, _NODES_EACH, _NODES_PROBED, _NODES_PER_OPENING = 15_000_000, 40_000, 10_000, 40_000
 
 
 def find_contested(
@@ -40,8 +40,7 @@ def find_contested(
     margins = np.zeros((0, game.num_actions), np.float32)
     with progress_bar() as bar:
         task = bar.add_task(f"Finding contested openings of {game.title}", total=1)
-        for candidates in _candidates(game, solver, rng, limited=limited):
-            found = _contested(game, solver, candidates, rng, _NODES_EACH if limited else MAX_NODES)
+        for found in _batches(game, solver, rng, thrifty=limited or not within_reach(game)):
             packed, margins = np.vstack([packed, found[0]]), np.vstack([margins, found[1]])
             done = max(len(packed) / wanted, limited * solver.nodes / _NODES_IN_ALL)
             bar.update(task, completed=done)
@@ -52,46 +51,56 @@ def find_contested(
     return {split: (packed[rows], margins[rows]) for split, rows in zip(SPLITS, parts, strict=True)}
 
 
+def _batches(
+    game: Game, solver: Solver, rng: np.random.Generator, *, thrifty: bool
+) -> Iterator[tuple[Packed, Floats]]:
+    """Contested openings and their margins, some at a time.
+
+    They come after the game's own numbers of moves; when those run out, after fewer and then more.
+    A `thrifty` search also moves on from numbers that leave too much to solve.
+    """
+    usual, seen = game.rules.book_moves, set[bytes]()
+    later = (range(n, n + len(usual)) for n in range(usual.stop, _LONGEST_OPENING, len(usual)))
+    for lengths in itertools.chain([usual, range(usual.start)], later):
+        pool = _unseen(game, _after_random_moves(game, lengths, rng), seen)
+        if thrifty and _is_hard(game, solver, pool[:_PROBED]):
+            continue
+        allowance = solver.nodes + _NODES_PER_OPENING * _PROBED
+        for start in range(0, len(pool), _AT_ONCE):
+            limit = _NODES_EACH if thrifty else MAX_NODES
+            packed, margins = _contested(game, solver, pool[start : start + _AT_ONCE], rng, limit)
+            yield packed, margins
+            allowance += _NODES_PER_OPENING * len(packed)
+            if thrifty and solver.nodes > allowance:
+                break
+
+
 def _contested(
     game: Game, solver: Solver, packed: Packed, rng: np.random.Generator, limit: int
 ) -> tuple[Packed, Floats]:
-    """Those of `packed` that are contested, with their margins. The cheaper tests come first."""
+    """Those of `packed` that are contested, with their margins. `limit` nodes must do."""
     widest, random = game.rules.book_margin, RandomAgent(game)
     packed = packed[solver.best(packed, widest + 2, widest + 2, limit, skip=True)[0] <= widest]
-    best = solver.best(packed, -widest, widest, limit, skip=True)[0]
-    packed, values = packed[best >= -widest], best[best >= -widest].astype(np.int64)
-    for _ in range(RANDOM_TRIES):
-        lost = ~try_to_hold(random, solver, packed, values, new_streams(rng, len(packed))).held
-        packed, values = packed[lost], values[lost]
+    packed = packed[solver.best(packed, -widest, -widest, limit, skip=True)[0] >= -widest]
     margins = solver.margins(packed, limit, skip=True)
-    solved = ~np.isnan(margins).any(axis=1)
-    return packed[solved], margins[solved]
+    rows = np.flatnonzero(~np.isnan(margins).any(axis=1))
+    for _ in range(RANDOM_TRIES):
+        best, streams = margins[rows].max(axis=1).astype(np.int64), new_streams(rng, len(rows))
+        rows = rows[~try_to_hold(random, solver, packed[rows], best, streams).held]
+    return packed[rows], margins[rows]
 
 
-def _candidates(
-    game: Game, solver: Solver, rng: np.random.Generator, *, limited: bool
-) -> Iterator[Packed]:
-    """Batches of positions in which nobody has half, no two with one board from either seat.
-
-    They come after the game's own numbers of moves; when those run out, after fewer and then more.
-    A `limited` search passes over the numbers that leave too much to solve.
-    """
-    usual, seen = game.rules.book_moves, set[bytes]()
-    later = (
-        range(n, n + len(usual)) for n in range(usual.stop, _LONGEST_OPENING, len(usual))
-    )
-    for lengths in itertools.chain([usual, range(usual.start)], later):
-        packed = _after_random_moves(game, lengths, rng)
-        if limited and _is_slow(game, solver, packed[:_PROBED]):
-            continue
-        holes = packing.unpack(game.rules, packed)[:, : 2 * game.holes_per_row].astype(np.uint8)
-        new = []
-        for row, views in enumerate(zip(holes, np.roll(holes, game.holes_per_row, 1), strict=True)):
-            if (board := min(view.tobytes() for view in views)) not in seen:
-                seen.add(board)
-                new.append(row)
-        for start in range(0, len(new), _AT_ONCE):
-            yield packed[new[start : start + _AT_ONCE]]
+def _unseen(game: Game, packed: Packed, seen: set[bytes]) -> Packed:
+    """The rows whose board is not yet in `seen` from either seat. They are added to it."""
+    holes = packing.unpack(game.rules, packed)[:, : 2 * game.holes_per_row].astype(np.uint8)
+    new = []
+    for row, (view, other) in enumerate(
+        zip(holes, np.roll(holes, game.holes_per_row, 1), strict=True)
+    ):
+        if (board := min(view.tobytes(), other.tobytes())) not in seen:
+            seen.add(board)
+            new.append(row)
+    return packed[new]
 
 
 def _after_random_moves(game: Game, lengths: range, rng: np.random.Generator) -> Packed:
@@ -109,7 +118,7 @@ def _after_random_moves(game: Game, lengths: range, rng: np.random.Generator) ->
     return rng.permutation(np.concatenate(found))
 
 
-def _is_slow(game: Game, solver: Solver, sample: Packed) -> bool:
+def _is_hard(game: Game, solver: Solver, sample: Packed) -> bool:
     """Whether over a quarter of `sample` is hard to tell from a contested opening."""
     widest = game.rules.book_margin
     best = solver.best(sample, -widest, widest + 2, _NODES_PROBED, skip=True)[0]
