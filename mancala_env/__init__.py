@@ -31,6 +31,7 @@ from mancala_env.evaluation.records import GameRecord, load_record
 from mancala_env.evaluation.report import write_report
 from mancala_env.evaluation.suite import load_suite
 from mancala_env.evaluation.tournament import tournament
+from mancala_env.render import svg as _svg
 from mancala_env.rules.game import Game, load_game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
@@ -78,3 +79,5 @@ __all__ = [
 ]
 
 _register()
+# Notebooks look for these on the class, whose own module may not import a renderer.
+Position._repr_html_ = Position._repr_svg_ = _svg.board  # type: ignore[attr-defined]

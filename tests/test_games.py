@@ -14,6 +14,7 @@ import mancala_env as me
 from mancala_env.engine.storage import BLOCK
 from mancala_env.games import GAMES
 from mancala_env.render import picture
+from mancala_env.render.scene import Scene
 from mancala_env.render.text import draw_board, narrate
 from mancala_env.rules.game import pack_position
 from mancala_env.rules.options import options_of
@@ -164,9 +165,7 @@ def test_records_text_and_pictures(game, tmp_path):
     me.GameRecord(game, positions[0], tuple(actions)).save(tmp_path / "game.json")
     assert me.load_record(tmp_path / "game.json").positions() == positions
     assert draw_board(game, positions[0]).count("[") == game.holes_per_row + 1
-    first, second = (
-        picture.pixels(picture.paint(picture.Scene.of(game, p))) for p in positions[:2]
-    )
+    first, second = (picture.pixels(picture.paint(Scene.of(game, p))) for p in positions[:2])
     assert (first != second).any()
 
 

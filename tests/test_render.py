@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import sys
+from xml.etree import ElementTree
 
 import gymnasium
 import numpy as np
@@ -10,8 +11,9 @@ import pytest
 from PIL import Image
 
 import mancala_env as me
-from mancala_env.render import animation, picture, text
-from support import random_game, read_lines
+from mancala_env.render import animation, palette, picture, text
+from mancala_env.render.scene import Scene, Words
+from support import VARIANTS, random_game, read_lines
 
 
 def told(tag):
@@ -58,7 +60,7 @@ def test_narration_tells_each_event_briefly(tag, words):
     ],
 )
 def test_each_fact_shows_in_a_grey_picture(wari, change):
-    scene = picture.Scene.of(wari, wari.initial())
+    scene = Scene.of(wari, wari.initial())
     before, after = (
         picture.pixels(picture.paint(s)).mean(axis=2)
         for s in (scene, dataclasses.replace(scene, **change))
@@ -107,3 +109,25 @@ def test_a_long_game_is_animated_in_less_detail(wari, tmp_path, monkeypatch):
             frames.append(gif.n_frames)
     assert frames[0] > sum(lap.counters for lap in traces[0].laps)
     assert frames[1] == 2
+
+
+@pytest.mark.parametrize("game", [*VARIANTS[:2], me.load_game("kalah")], ids=repr)
+def test_a_gif_names_each_move_and_every_hole(game):
+    positions, actions = random_game(game, 0)
+    trace = game.trace(positions[2], actions[2])
+    scenes = [scene for scene, _ in animation.move_frames(game, trace, 3, text.PLAYERS, "counters")]
+    for scene in scenes:
+        words = [shape.text for shape in scene.shapes() if isinstance(shape, Words)]
+        assert f"move 3, {text.name_move(trace.before, trace.action)}" in words[-2]
+        assert set(text.LETTERS[: len(scene.holes)]) <= set(words)
+    assert (scenes[-1].holes, scenes[-1].captured) == (trace.after.holes, trace.after.captured)
+
+
+def test_a_position_shows_as_a_board_in_a_notebook():
+    position = me.Position((7, 0, 1, 2, 0, 0), (5, 3), 1)
+    drawing = ElementTree.fromstring(position._repr_svg_())
+    words = list(drawing.itertext())
+    assert words[:12] == list("a7b0c1d2e0f0")
+    assert "Player 1 to move" in words
+    assert sum(shape.get("fill") == palette.SEED for shape in drawing.findall(".//{*}rect")) == 10
+    assert position._repr_html_() == position._repr_svg_()

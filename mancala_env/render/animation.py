@@ -1,16 +1,19 @@
 """A game as an animated GIF, counter by counter."""
 
-import dataclasses
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from PIL import Image
 
 from mancala_env.files import FileKind, PathLike, write_atomically
-from mancala_env.render.picture import Scene, paint, pixels
+from mancala_env.render import text
+from mancala_env.render.picture import paint, pixels
+from mancala_env.render.scene import Scene
+from mancala_env.render.steps import Step, move_steps
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
-from mancala_env.rules.trace import Trace, TracedLap
+from mancala_env.rules.trace import Trace
 
 MAX_FRAMES = 1500
 
@@ -27,16 +30,17 @@ def write_gif(
 
     A game too long to show every counter is shown lap by lap, or else move by move.
     """
+    numbered = list(enumerate(traces[:MAX_FRAMES], 1))
     for detail in ("counters", "laps", "moves"):
-        moves = [list(_move(game, trace, names, detail)) for trace in traces[:MAX_FRAMES]]
+        moves = [list(move_frames(game, trace, n, names, detail)) for n, trace in numbered]
         if sum(map(len, moves)) <= MAX_FRAMES:
             break
     frames = [(Scene.of(game, start, names), _MOVE_MS), *(f for move in moves for f in move)]
     durations = [milliseconds for _, milliseconds in frames[:-1]] + [_END_MS]
 
     # One palette for all frames lets the file store only what changes.
-    sample = dataclasses.replace(frames[0][0], highlight=0)
-    palette = Image.fromarray(pixels(paint(sample))).quantize(48, Image.Quantize.MAXCOVERAGE)
+    sample = Image.fromarray(pixels(paint(replace(frames[0][0], highlight=0))))
+    palette = sample.quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=1)
     images = (
         Image.fromarray(pixels(paint(scene))).quantize(palette=palette, dither=Image.Dither.NONE)
         for scene, _ in frames
@@ -47,39 +51,41 @@ def write_gif(
     return len(moves)
 
 
-def _move(game: Game, trace: Trace, names: Sequence[str], detail: str) -> _Frames:
-    scene, mover = Scene.of(game, trace.before, names), trace.before.player
-    for number, lap in enumerate(trace.laps if detail != "moves" else (), 1):
-        scene = dataclasses.replace(scene, caption=f"Lap {number} of {len(trace.laps)}")
-        shown = number <= _LAPS_SHOWN or number == len(trace.laps)
-        if shown and detail == "counters":
-            yield from _drops(scene, lap)
-        captured = [n + lap.captured * (player == mover) for player, n in enumerate(scene.captured)]
-        scene = dataclasses.replace(
-            scene, holes=lap.holes, captured=captured, highlight=lap.landing
-        )
-        if lap.captured:
-            yield dataclasses.replace(scene, caption=f"Captures {lap.captured}"), _MOVE_MS
+def move_frames(
+    game: Game, trace: Trace, number: int, names: Sequence[str], detail: str
+) -> _Frames:
+    """The scenes of move `number`, each with its milliseconds."""
+    move = f"move {number}, {text.name_move(trace.before, trace.action)}"
+
+    def scene_of(position: Position) -> Scene:
+        scene = Scene.of(game, position, names)
+        return replace(scene, heading=f"{scene.heading}: {move}")
+
+    before, steps = trace.before, move_steps(game, trace, names) if detail != "moves" else []
+    for count, step in enumerate(steps, 1):
+        shown = count <= _LAPS_SHOWN or count >= len(trace.laps)
+        if shown and detail == "counters" and step.path:
+            yield from _drops(replace(scene_of(before), caption=step.caption), step)
+        landing = step.path[-1] if step.path else None
+        scene = replace(scene_of(step.after), caption=step.caption, highlight=landing)
+        if step.after.captured != before.captured:
+            yield scene, _MOVE_MS
         elif shown and detail == "laps":
             yield scene, _LAP_MS
-    after = Scene.of(game, trace.after, names)
-    if trace.extra_move:
-        after = dataclasses.replace(after, caption=f"Extra move for {names[mover]}")
-    elif trace.passed is not None:
-        after = dataclasses.replace(after, caption=f"{names[trace.passed]} must pass")
-    elif trace.round_counts and trace.after.round > trace.before.round:
-        after = dataclasses.replace(
-            after, caption="New round, after {}-{}".format(*trace.round_counts)
-        )
-    yield after, _MOVE_MS
+        before = step.after
+    after, events = scene_of(trace.after), text.events(trace, names)
+    goes_on = events and not game.is_over(trace.after)
+    yield replace(after, caption=events[-1]) if goes_on else after, _MOVE_MS
 
 
-def _drops(scene: Scene, lap: TracedLap) -> _Frames:
+def _drops(scene: Scene, step: Step) -> _Frames:
     """The hole about to be lifted, then each counter as it falls. Captures show after the lap."""
-    yield dataclasses.replace(scene, highlight=lap.hole), _LAP_MS
-    holes = list(scene.holes)
-    holes[lap.hole] = 0
-    for hole in lap.path:
-        if hole is not None:
+    yield replace(scene, highlight=list(step.lifted)[-1]), _LAP_MS
+    holes = [counters - step.lifted.get(hole, 0) for hole, counters in enumerate(scene.holes)]
+    captured = list(scene.captured)
+    for hole in step.path:
+        if hole is None:
+            captured[step.mover] += 1
+        else:
             holes[hole] += 1
-        yield dataclasses.replace(scene, holes=tuple(holes), highlight=hole), _DROP_MS
+        yield replace(scene, holes=tuple(holes), captured=tuple(captured), highlight=hole), _DROP_MS

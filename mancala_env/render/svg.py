@@ -2,34 +2,30 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from html import escape
 
 from mancala_env.render import palette
-from mancala_env.render.text import LETTERS
+from mancala_env.render.scene import HEIGHT, WIDTH, Box, Scene
+from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 
 SHAPES = ("round", "square")
 
 
-def board(position: Position, action: int) -> str:
-    """The board, with the hole that the mover's `action` lifts lit up."""
+def board(position: Position, action: int | None = None, game: Game | None = None) -> str:
+    """The board, with a ring round the hole that the mover's `action` lifts."""
     own = position.holes_of(position.player)
-    chosen = own[action] if 0 <= action < len(own) else None
-    row = len(position.holes) // 2
-    parts = [f'<rect width="{24 + 58 * row}" height="160" rx="18" fill="{palette.WOOD}"/>']
-    for hole, counters in enumerate(position.holes):
-        column, y, letter_y = (hole, 107, 151) if hole < row else (2 * row - 1 - hole, 53, 19)
-        x, owner = 41 + 58 * column, int(hole not in position.holes_of(0))
-        fill, ink = (
-            (palette.LIGHT, palette.INK) if hole == chosen else (palette.HOLLOW, palette.SEED)
-        )
-        parts += [
-            f'<rect x="{x - 23}" y="{y - 23}" width="46" height="46" rx="{9 if owner else 23}" '
-            f'fill="{fill}" stroke="{palette.PLAYER_COLOURS[owner]}" stroke-width="3"/>',
-            _text(x, y + 7, str(counters or ""), 21, ink),
-            _text(x, letter_y, LETTERS[hole], 13, palette.SEED),
-        ]
-    return _picture(24 + 58 * row, 160, f"Board {position.to_text()}", parts)
+    chosen = own[action] if action is not None and 0 <= action < len(own) else None
+    parts = [
+        f'<rect x="{s.x - s.width / 2:.1f}" y="{s.y - s.height / 2:.1f}" width="{s.width:.1f}" '
+        f'height="{s.height:.1f}" rx="{s.corner:.1f}" fill="{s.colour}"/>'
+        if isinstance(s, Box)
+        else _text(s.x, s.y + 0.35 * s.size, s.text, s.size, s.colour, s.anchor)
+        for s in replace(Scene.of(game, position), highlight=chosen).shapes()
+    ]
+    bold = f'<g font-weight="bold">{"".join(parts)}</g>'
+    return _picture(WIDTH, HEIGHT, f"Board {position.to_text()}", [bold])
 
 
 def bar_chart(shares: Mapping[str, float], title: str, axis: str) -> str:
@@ -48,12 +44,16 @@ def bar_chart(shares: Mapping[str, float], title: str, axis: str) -> str:
     return _picture(920, 305, title, parts)
 
 
-def _text(x: float, y: float, text: str, size: int, colour: str) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" font-size="{size}" fill="{colour}">{escape(text)}</text>'
+def _text(x: float, y: float, text: str, size: float, colour: str, anchor: str = "middle") -> str:
+    return (
+        f'<text x="{x:.1f}" y="{y:.1f}" font-size="{size}" fill="{colour}" '
+        f'text-anchor="{anchor}">{escape(text)}</text>'
+    )
 
 
 def _picture(width: int, height: int, label: str, parts: list[str]) -> str:
     return (
-        f'<svg viewBox="0 0 {width} {height}" text-anchor="middle" role="img" '
-        f'aria-label="{escape(label)}">{"".join(parts)}</svg>'
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="480" '
+        f'font-family="system-ui, sans-serif" role="img" aria-label="{escape(label)}">'
+        f"{''.join(parts)}</svg>"
     )

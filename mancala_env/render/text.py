@@ -70,63 +70,105 @@ def name_move(position: Position, action: int) -> str:
     return f"{LETTERS[own[action]]}:{action}" if 0 <= action < len(own) else f"action {action}"
 
 
+def forfeiture(position: Position, names: Sequence[str]) -> str:
+    """The status of a game that the mover lost by an illegal move."""
+    return f"Game over: forfeited by {names[position.player]}, with an illegal move"
+
+
+def starter(number: int) -> int:
+    """The player who starts round `number`."""
+    return (number - 1) % 2
+
+
 def narrate(trace: Trace, names: Sequence[str] = PLAYERS) -> list[str]:
     """What a move did, a line for each lap and event. Long relays lose their middle."""
-    before, after, mover = trace.before, trace.after, names[trace.before.player]
-    lines = [f"{mover}: {name_move(before, trace.action)}", *_laps(trace.laps)]
-    if trace.endless:
-        lines.append(f"  The sowing is stopped after {LAP_LIMIT:,} laps.")
-    if trace.passed is not None:
-        lines.append(f"  Pass: {names[trace.passed]} has no counters to move.")
-    if trace.extra_move:
-        in_store = trace.laps[-1].landing is None
-        cause = "ending in the store" if in_store else f"capturing {trace.captured}"
-        lines.append(f"  Extra move for {mover}, after {cause}.")
-    if trace.round_counts is None:
-        return lines
-
-    if trace.stalled:
-        lines.append(f"  Stall: {STALL} moves without a capture. Each side takes its own counters.")
-    else:
-        sweeps = zip(names, trace.swept, strict=True)
-        lines += [
-            f"  The last {left} on the board: taken by {name}." for name, left in sweeps if left
-        ]
-    counts = ", ".join(f"{name} {n}" for name, n in zip(names, trace.round_counts, strict=True))
-    lines.append(f"Round {before.round} is over: {counts}.")
-    if after.round > before.round:
-        change = "No holes change hands" if after.owned == before.owned else "Holes change hands"
-        lines.append(
-            f"{change}: {names[0]} owns {after.owned}, {names[1]} {len(after.holes) - after.owned}."
-        )
-        lines += narrate_opening(trace.opening, after.round, names)
-    return lines
+    return [
+        f"{names[trace.before.player]}: {name_move(trace.before, trace.action)}",
+        *_laps(trace.laps),
+        *(f"  {event}" for event in _move_events(trace, names)),
+        *_round_events(trace, names),
+        *narrate_opening(trace.opening, trace.after.round, names),
+    ]
 
 
 def narrate_opening(laps: Sequence[TracedLap], number: int, names: Sequence[str]) -> list[str]:
     """What the opening of round `number` did, if it had one."""
     if not laps:
         return []
-    return [f"{names[(number - 1) % 2]}: the opening of round {number}", *_laps(laps, opening=True)]
+    return [f"{names[starter(number)]}: the opening of round {number}", *_laps(laps, opening=True)]
+
+
+def outline(trace: Trace) -> str:
+    """A move's sowing in a few words."""
+    length = f"{len(trace.laps):,} laps, " if len(trace.laps) > 1 else ""
+    return f"{length}ends in {_place(trace.laps[-1].landing)}{_gains(trace.laps)}"
+
+
+def sowing(lap: TracedLap, *, from_all: bool = False) -> str:
+    """What a lap did. The first of an opening is sown `from_all` of the starter's holes."""
+    source = "every own hole" if from_all else LETTERS[lap.hole]
+    return f"sows {lap.counters} from {source}, ending in {_place(lap.landing)}{_gains([lap])}"
+
+
+def sweeping(trace: Trace, names: Sequence[str]) -> str:
+    """Who took the counters that were left at the end of a round."""
+    if trace.stalled:
+        return f"Stall: {STALL} moves without a capture. Each side takes its own counters."
+    sweeps = zip(names, trace.swept, strict=True)
+    return " ".join(f"The last {n} on the board: taken by {name}." for name, n in sweeps if n)
+
+
+def events(trace: Trace, names: Sequence[str]) -> list[str]:
+    """A sentence for each thing that followed the sowing."""
+    return _move_events(trace, names) + _round_events(trace, names)
+
+
+def _move_events(trace: Trace, names: Sequence[str]) -> list[str]:
+    lines = []
+    if trace.endless:
+        lines.append(f"The sowing is stopped after {LAP_LIMIT:,} laps.")
+    if trace.passed is not None:
+        lines.append(f"Pass: {names[trace.passed]} has no counters to move.")
+    if trace.extra_move:
+        in_store = trace.laps[-1].landing is None
+        cause = "ending in the store" if in_store else f"capturing {trace.captured}"
+        lines.append(f"Extra move for {names[trace.before.player]}, after {cause}.")
+    if any(trace.swept):
+        lines.append(sweeping(trace, names))
+    return lines
+
+
+def _round_events(trace: Trace, names: Sequence[str]) -> list[str]:
+    if trace.round_counts is None:
+        return []
+    before, after = trace.before, trace.after
+    counts = ", ".join(f"{name} {n}" for name, n in zip(names, trace.round_counts, strict=True))
+    lines = [f"Round {before.round} is over: {counts}."]
+    if after.round > before.round:
+        change = "No holes change hands" if after.owned == before.owned else "Holes change hands"
+        others = len(after.holes) - after.owned
+        lines.append(f"{change}: {after.owned} for {names[0]}, {others} for {names[1]}.")
+    return lines
 
 
 def _laps(laps: Sequence[TracedLap], *, opening: bool = False) -> list[str]:
-    lines = []
-    for number, lap in enumerate(laps, 1):
-        source = "every own hole" if opening and number == 1 else LETTERS[lap.hole]
-        stored = lap.path.count(None)
-        gains = [
-            f", {verb} {n}"
-            for verb, n in (("stores", stored), ("captures", lap.captured - stored))
-            if n
-        ]
-        end = "the store" if lap.landing is None else LETTERS[lap.landing]
-        lines.append(
-            f"  lap {number}: sows {lap.counters} from {source}, ending in {end}{''.join(gains)}"
-        )
+    lines = [
+        f"  lap {number}: {sowing(lap, from_all=opening and number == 1)}"
+        for number, lap in enumerate(laps, 1)
+    ]
     hidden = laps[_LAPS_AT_EACH_END:-_LAPS_AT_EACH_END]
     if len(hidden) > 1:
         taken = sum(lap.captured for lap in hidden)
         summary = f"  ... {len(hidden)} more laps" + (f", capturing {taken}" if taken else "")
         lines[_LAPS_AT_EACH_END:-_LAPS_AT_EACH_END] = [summary]
     return lines
+
+
+def _place(hole: int | None) -> str:
+    return "the store" if hole is None else LETTERS[hole]
+
+
+def _gains(laps: Sequence[TracedLap]) -> str:
+    stored = sum(lap.path.count(None) for lap in laps)
+    gains = (("stores", stored), ("captures", sum(lap.captured for lap in laps) - stored))
+    return "".join(f", {verb} {counters}" for verb, counters in gains if counters)

@@ -4,6 +4,7 @@ from typing import Any
 
 from mancala_env.arrays import Bytes
 from mancala_env.checks import one_of, require
+from mancala_env.render.scene import Scene
 from mancala_env.render.text import draw_board
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
@@ -34,7 +35,7 @@ class View:
         require("pygame", "viz")
         from mancala_env.render import picture, window
 
-        surface = picture.paint(picture.Scene.of(self._game, position))
+        surface = picture.paint(Scene.of(self._game, position))
         if self.mode == "rgb_array":
             return picture.pixels(surface)
         if self._window is None:
