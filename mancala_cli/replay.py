@@ -5,61 +5,63 @@ import sys
 import mancala_env as me
 from mancala_cli.tables import note, say, show_board
 from mancala_env.checks import require
-from mancala_env.evaluation.review import find_mistake
-from mancala_env.files import FileKind, prepare_file
+from mancala_env.evaluation.playback import replay_page, reviewed_playback
+from mancala_env.evaluation.review import Review, review_game
+from mancala_env.files import FileKind, prepare_file, write_atomically
 from mancala_env.render import text
 
 
-def show_record(file: str, gif: str | None) -> None:
-    """Print each move with the solver's verdict. At a terminal, wait for Enter between moves."""
+def show_record(file: str, gif: str | None, html: str | None, agent: str | None) -> None:
+    """Write the files asked for. Without a page to hold them, print the moves and verdicts."""
+    if agent is not None and html is None:
+        raise me.InvalidArgumentError("--agent is shown in the viewer, so it needs --html FILE.")
     record = me.load_record(file)
-    game, names, traces = record.game, record.players, record.traces()
+    game, names = record.game, record.players
+    page_path = None if html is None else prepare_file(html, FileKind.HTML).resolve()
     if gif is not None:
-        prepare_file(gif, FileKind.GIF)
+        if prepare_file(gif, FileKind.GIF).resolve() == page_path:
+            raise me.FileError(f"--gif and --html both name {gif}. Name two files.")
         require("pygame", "viz")
         require("PIL", "viz")
-    pausing = not gif and sys.stdin.isatty() and sys.stdout.isatty()
+    adviser = None if agent is None else me.make_agent(agent, game)
 
+    review = review_game(game, record.positions(), record.moves, record.forfeit)
+    say(review.summary(names))
+    if html is None:
+        _tell(record, review, pausing=not gif and sys.stdin.isatty() and sys.stdout.isatty())
+    else:
+        page = replay_page(reviewed_playback(game, review, names, adviser))
+        write_atomically(html, page, FileKind.HTML)
+        note(f"Wrote {html}")
+    if gif:
+        from mancala_env.render.animation import write_gif
+
+        shown = write_gif(gif, game, record.start, record.traces(), names)
+        cut = f", with the first {shown} moves" if shown < len(record.moves) else ""
+        note(f"Wrote {gif}{cut}")
+
+
+def _tell(record: me.GameRecord, review: Review, *, pausing: bool) -> None:
+    game, names, costs, deciding = record.game, record.players, [0, 0], review.deciding
+    say("")
     show_board(game, record.start, names)
-    costs = [0, 0]
-    for number, trace in enumerate(traces, 1):
+    for index, trace in enumerate(record.traces()):
         if pausing:
             answer = _ask("Enter for the next move, all for the rest, quit to stop: ")
             if answer in ("q", "quit"):
                 return
             pausing = answer not in ("a", "all")
-        say("", f"Move {number}", *text.narrate(trace, names))
-        costs[trace.before.player] += _review(game, trace)
+        say("", f"Move {index + 1}", *text.narrate(trace, names))
+        if index not in review.margins:
+            say("  Not judged: this position is too slow to solve.")
+        elif cost := review.cost(index):
+            costs[trace.before.player] += cost
+            say(f"  {review.verdict(index)}" + " This is the deciding move." * (index == deciding))
         show_board(game, trace.after, names)
     if record.forfeit:
-        say(f"{names[record.positions()[-1].player]} then forfeited by an illegal move.")
-    say(
-        "",
-        "Counters given away: " + ", ".join(f"{n} {c}" for n, c in zip(names, costs, strict=True)),
-    )
-
-    if gif:
-        from mancala_env.render.animation import write_gif
-
-        shown = write_gif(gif, game, record.start, traces, names)
-        note(f"Wrote {gif}" + (f", with the first {shown} moves" if shown < len(traces) else ""))
-
-
-def _review(game: me.Game, trace: me.Trace) -> int:
-    """Mark the move if it is a mistake, and return the counters that it cost."""
-    try:
-        mistake = find_mistake(game, trace.before, trace.action)
-    except me.SolverLimitError:
-        say("  Not judged: this position is too slow to solve.")
-        return 0
-    if mistake is None:
-        return 0
-    cost = (mistake.best_margin - mistake.played_margin) // 2
-    say(
-        f"  Mistake, cost {cost}: the margin goes from {mistake.best_margin:+} to "
-        f"{mistake.played_margin:+}. Best was {text.name_move(trace.before, mistake.best)}."
-    )
-    return cost
+        say(f"{names[review.positions[-1].player]} then forfeited by an illegal move.")
+    totals = ", ".join(f"{name} {cost}" for name, cost in zip(names, costs, strict=True))
+    say("", f"Counters given away: {totals}")
 
 
 def _ask(prompt: str) -> str:

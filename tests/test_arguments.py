@@ -123,6 +123,7 @@ def calls():
         "write_report": (me.write_report, [result, "report.html"], {}),
         "GameRecord": (saved_record, [game, start, (0,), ("a", "b"), False], {}),
         "record.save": (record.save, ["record.json"], {}),
+        "record.to_html": (record.to_html, ["random"], {}),
         "from_dict": (me.GameRecord.from_dict, [record.to_dict()], {}),
         "load_record": (me.load_record, [stored / "record.json"], {}),
         "load_config": (mancala_training.load_config, [game.name], {"out": "run", "seed": 0}),

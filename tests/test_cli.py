@@ -135,6 +135,22 @@ def test_replay_marks_mistakes_and_keeps_names_as_text(mancala, wari, tmp_path):
     assert (tmp_path / "g.gif").read_bytes().startswith(b"GIF89a")
 
 
+def test_replay_names_the_deciding_move_and_writes_the_viewer(mancala, wari, tmp_path):
+    record = me.GameRecord(wari, wari.initial(), (0,))
+    record.save("g.json")
+    out = mancala("replay g.json")[1]
+    assert out.startswith("Move 1 decided the game so far: a:0 by Player 0 turned a win into")
+    assert "Best was c:2. This is the deciding move." in out
+    status, summary, _ = mancala("replay g.json --html g.html --agent greedy")
+    assert (status, summary.splitlines()) == (0, out.splitlines()[:1])
+    assert (tmp_path / "g.html").read_text(encoding="utf-8") == record.to_html("greedy")
+    assert "overwrite a game record" in mancala("replay g.json --html g.json")[2]
+
+
+def test_a_game_without_a_pretrained_agent_has_an_opponent(mancala):
+    assert "alphabeta: 0 captured" in mancala("play --game kalah")[1]
+
+
 def test_a_name_forges_no_line(mancala, wari):
     name = "x\nForged\r\x1b[2J\x85Forged"
     me.GameRecord(wari, wari.initial(), (0,), (name, name), forfeit=True).save("g.json")
@@ -192,6 +208,9 @@ def test_a_tilde_that_no_shell_expanded_is_the_home_folder(mancala, tmp_path, mo
         ("tournament random --game french_wari", "2 to 200 agents"),
         ("solve --game french_wari --position 1,2,3", "lacks a number for holes"),
         ("play --game french_wari --seat third", "Unknown seat"),
+        ("play --game french_wari --port 8000", "needs --browser"),
+        ("play --game kalah --browser --port 65536", "port must be a whole number"),
+        ("replay g.json --agent greedy", "needs --html"),
         ("replay .", "it is not a file"),
     ],
 )

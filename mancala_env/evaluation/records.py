@@ -10,9 +10,13 @@ from typing import Annotated, Any, Self
 
 import pydantic
 
+from mancala_env.agents.registry import AgentLike, make_agent
 from mancala_env.checks import brief, check_format, flag, instance, unknown_name
 from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentError, MancalaError
+from mancala_env.evaluation.playback import Data, replay_page, reviewed_playback
+from mancala_env.evaluation.review import review_game
 from mancala_env.files import FileKind, PathLike, prepare_folder, read_text, write_atomically
+from mancala_env.render import page, svg
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
@@ -21,6 +25,7 @@ RECORD_FORMAT = 1
 MAX_RECORD_BYTES = 4 << 20
 
 _KIND = "mancala-env game record"
+_MOVES_IN_REPR = 40
 
 
 class _Start(pydantic.BaseModel, extra="forbid", defer_build=True):
@@ -75,6 +80,13 @@ class GameRecord:
         object.__setattr__(self, "players", _items("players", self.players))
         object.__setattr__(self, "forfeit", flag("forfeit", self.forfeit))
 
+    def __repr__(self) -> str:
+        moves = f"<{len(self.moves):,} moves>" if len(self.moves) > _MOVES_IN_REPR else self.moves
+        return (
+            f"GameRecord(game={self.game!r}, start={self.start!r}, moves={moves}, "
+            f"players={self.players!r}, forfeit={self.forfeit})"
+        )
+
     def positions(self) -> list[Position]:
         """`start`, then the position after each move."""
         positions = [self.start]
@@ -88,6 +100,19 @@ class GameRecord:
     def traces(self) -> list[Trace]:
         """Each move, lap by lap."""
         return list(map(self.game.trace, self.positions()[:-1], self.moves))
+
+    def to_html(self, agent: AgentLike | None = None) -> str:
+        """The viewer, as a page that needs no other file. It shows what `agent` thinks too."""
+        return replay_page(self._playback(agent))
+
+    def _repr_html_(self) -> str:
+        still = svg.board(self.positions()[-1], game=self.game)
+        return page.notebook_viewer({"games": [self._playback(None)]}, still)
+
+    def _playback(self, agent: AgentLike | None) -> Data:
+        adviser = None if agent is None else make_agent(agent, self.game)
+        review = review_game(self.game, self.positions(), self.moves, self.forfeit)
+        return reviewed_playback(self.game, review, self.players, adviser)
 
     def to_dict(self) -> dict[str, Any]:
         """The record as its file holds it."""
@@ -157,9 +182,14 @@ def save_records(folder: Path, records: Iterable[GameRecord]) -> None:
         _write(folder / f"game-{number:06}.json", record.to_dict())
 
 
-def _write(path: PathLike, stored: dict[str, Any]) -> None:
+def record_text(stored: dict[str, Any]) -> str:
+    """What the file of a record's `to_dict` holds."""
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in stored.items()]
-    text = "{\n" + ",\n".join(lines) + "\n}\n"
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _write(path: PathLike, stored: dict[str, Any]) -> None:
+    text = record_text(stored)
     if len(text) > MAX_RECORD_BYTES:
         raise FileError(
             f"Not writing the record {path}: it has {len(text):,} bytes; "

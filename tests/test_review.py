@@ -1,0 +1,102 @@
+"""Reviews of whole games, and the viewer's data and pages."""
+
+import html.parser
+import json
+
+import pytest
+
+import mancala_env as me
+from mancala_env.evaluation import review
+from mancala_env.evaluation.playback import playback
+from mancala_env.evaluation.review import review_game
+from support import random_game, read_lines
+
+NAMES = ("one", "other")
+
+
+def reviewed(game, moves, forfeit=False):
+    record = me.GameRecord(game, game.initial(), moves)
+    return review_game(game, record.positions(), record.moves, forfeit)
+
+
+@pytest.mark.parametrize(
+    ("moves", "forfeit", "deciding", "summary"),
+    [
+        ((), False, None, "No move has been made."),
+        ((2,), False, None, "No move decided the game so far: it was a win for one from the start"),
+        ((0,), False, 0, "Move 1 decided the game so far: a:0 by one turned a win into a loss."),
+        ((0,), True, 1, "Move 2 decided the game: an illegal move by other forfeited it."),
+    ],
+)
+def test_the_summary_of_a_short_game(wari, moves, forfeit, deciding, summary):
+    found = reviewed(wari, moves, forfeit)
+    assert found.deciding == deciding
+    assert found.summary(NAMES).startswith(summary)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_after_the_deciding_move_the_result_never_changes(wari, seed):
+    positions, moves = random_game(wari, seed)
+    found = review_game(wari, positions, moves)
+    margins = [max(me.solve(wari, p).values()) * (1 - 2 * p.player) for p in positions[:-1]]
+    margins.append(positions[-1].captured[0] - positions[-1].captured[1])
+    results = [(margin > 0) - (margin < 0) for margin in margins]
+    assert results[found.deciding] != results[-1]
+    assert set(results[found.deciding + 1 :]) == {results[-1]}
+    for index in range(len(moves)):
+        assert 2 * found.cost(index) == abs(margins[index] - margins[index + 1])
+
+
+def test_a_match_is_judged_by_its_own_result_and_not_a_rounds():
+    game = me.load_game("lam_waladach", opening="first_round", max_rounds=2)
+    assert reviewed(game, (4,)).margins[0] == {4: -16}
+    assert "a win for one" in reviewed(game, (4,)).summary(NAMES)
+    positions, moves = random_game(game, 11)
+    found = review_game(game, positions, moves)
+    for index, action in enumerate(moves):
+        results = me.solve_match(game, positions[index])
+        assert found.results[index] == (max(results.values()), results[action])
+
+
+def test_a_review_stops_where_the_solver_first_gives_up(monkeypatch):
+    game, asked = me.load_game("kalah"), []
+    positions, moves = random_game(game, 0)
+    monkeypatch.setattr(review, "QUICK_NODES", 2000)
+    monkeypatch.setattr(review, "solve", lambda *a, **k: asked.append(a[1]) or me.solve(*a, **k))
+    found = review_game(game, positions, moves)
+    first = min(found.margins)
+    assert first > 0
+    assert asked == positions[first - 1 : -1][::-1]
+
+
+def test_the_steps_of_every_kind_of_move_lead_to_the_next_position():
+    by_tags = {(line["game"], *line["tags"]): line for line in read_lines("moves.jsonl")}
+    for line in by_tags.values():
+        game = me.load_game(line["game"], **line["options"])
+        trace = game.trace(me.Position(**line["before"]), line["action"])
+        before, after = playback(game, trace.before, [trace], NAMES)["turns"]
+        holes = list(before["holes"])
+        for step in before["move"]["steps"]:
+            for hole, counters in step["lifted"].items():
+                holes[hole] -= counters
+            assert min(holes) >= 0
+            assert sum(step["lifted"].values()) == len(step["path"])
+            holes = list(step["holes"])
+        assert all(step[key] == after[key] for key in ("holes", "captured", "round"))
+
+
+@pytest.mark.parametrize("method", ["to_html", "_repr_html_"])
+def test_a_page_refers_to_nothing_and_keeps_names_as_text(wari, method):
+    name = "</title></script><img src=x>'\"&lt;"
+    tags, parser = [], html.parser.HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(getattr(me.GameRecord(wari, wari.initial(), (0,), (name, "b")), method)())
+    assert [tag for tag, _ in tags if tag in ("script", "img")] == ["script"]
+    assert {a.get("src", a.get("href")) for _, a in tags} <= {None, "data:,"}
+    (data,) = (json.loads(a["data-viewer"]) for _, a in tags if "data-viewer" in a)
+    assert data["games"][0]["names"] == [name, "b"]
+
+
+def test_a_long_record_has_a_short_repr(wari):
+    assert "moves=(2, 0)" in repr(me.GameRecord(wari, wari.initial(), (2, 0)))
+    assert "moves=<5,000 moves>" in repr(me.GameRecord(wari, wari.initial(), (0,) * 5000))

@@ -1,0 +1,134 @@
+"""The server behind `play --browser`, without a browser."""
+
+import contextlib
+import http.client
+import json
+import threading
+
+import pytest
+
+import mancala_env as me
+from mancala_cli import server
+from mancala_cli.live_game import LiveGame
+from mancala_cli.session import Session
+
+
+class Client:
+    def __init__(self, port):
+        self.port = port
+
+    def ask(self, method, path, body=None, **headers):
+        connection = http.client.HTTPConnection(server.HOST, self.port)
+        with contextlib.closing(connection):
+            connection.request(method, path, body, {"Content-Type": "application/json"} | headers)
+            response = connection.getresponse()
+            return response.status, response.read().decode()
+
+    def settled(self):
+        while (state := json.loads(self.ask("GET", "/state?wait")[1]))["task"]:
+            pass
+        return state
+
+    def send(self, name, argument=None, version=None, **headers):
+        body = {"version": version or self.settled()["version"], "argument": argument}
+        return self.ask("POST", f"/{name}", json.dumps(body), **headers)
+
+
+@pytest.fixture
+def serve(wari):
+    """Starts a server for French Wari. Returns its session and a client."""
+    with contextlib.ExitStack() as stack:
+
+        def start(opponent="greedy", save=None):
+            session, listener = Session(wari, opponent, "first", save, 0), server.listen(0)
+            live = LiveGame(session)
+            stack.enter_context(server.serving(live, listener))
+            threading.Thread(target=live.work, daemon=True).start()
+            return session, Client(listener.getsockname()[1])
+
+        yield start
+
+
+def test_only_the_boards_own_page_is_answered(serve):
+    session, client = serve()
+    own = f"localhost:{client.port}"
+    for headers in (
+        {"Host": f"other.test:{client.port}"},
+        {"Host": "127.0.0.1:1"},
+        {"Origin": "http://other.test"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ):
+        assert client.ask("GET", "/record", **headers)[0] == 403
+        assert client.send("move", 0, **headers)[0] == 403
+    assert session.played == []
+    assert client.send("move", 0, Host=own, Origin=f"http://{own}")[0] == 200
+    assert session.played[0].action == 0
+
+
+def test_it_listens_on_this_machine_alone_and_names_a_busy_port():
+    with server.listen(0) as listener:
+        host, port = listener.getsockname()
+        assert host == "127.0.0.1"
+        with pytest.raises(me.InvalidArgumentError, match=f"port {port}: another program"):
+            server.listen(port)
+
+
+def test_bad_requests_change_nothing(serve):
+    session, client = serve()
+    version = client.settled()["version"]
+    for name, argument in [
+        ("move", 6),
+        ("move", "0"),
+        ("move", [0]),
+        ("move", True),
+        ("move", None),
+        ("new", "third"),
+        ("undo", None),
+        ("review", None),
+    ]:
+        status, answer = client.send(name, argument)
+        assert (status, bool(json.loads(answer)["trouble"])) == (409, True), (name, argument)
+    assert [client.ask("POST", "/move", body)[0] for body in ("{", "[0]", "")] == [400] * 3
+    assert client.ask("GET", "/viewer.js")[0] == 404
+    assert (client.settled()["version"], session.played) == (version, [])
+
+
+def test_a_move_from_an_outdated_tab_is_refused(serve):
+    session, client = serve()
+    version = client.settled()["version"]
+    client.send("move", 2)
+    action = client.settled()["game"]["turns"][-1]["choices"][0]["action"]
+    status, answer = client.send("move", action, version)
+    assert (status, len(session.played)) == (409, 2)
+    assert "moved on" in answer
+
+
+def test_a_new_game_gets_a_file_of_its_own(serve, tmp_path):
+    (tmp_path / "g-2.json").write_text("mine")
+    _, client = serve(save=tmp_path / "g.json")
+    for name, argument in [("new", "first"), ("move", 2), ("new", "second")]:
+        client.send(name, argument)
+    client.settled()
+    first, second = (me.load_record(tmp_path / name) for name in ("g.json", "g-3.json"))
+    assert (first.players, first.moves[0]) == (("person", "greedy"), 2)
+    assert (second.players, len(second.moves)) == (("greedy", "person"), 1)
+    assert (tmp_path / "g-2.json").read_text() == "mine"
+
+
+def test_an_illegal_reply_forfeits_and_can_be_undone(serve, wari):
+    session, client = serve(me.as_agent(lambda observation, mask: 99, wari))
+    client.send("move", 0)
+    assert "forfeited" in client.settled()["game"]["turns"][-1]["status"]
+    assert json.loads(client.ask("GET", "/record")[1])["forfeit"] is True
+    client.send("undo")
+    assert (client.settled()["yourTurn"], session.record().forfeit) == (True, False)
+
+
+def test_the_game_outlives_an_opponent_that_fails(serve, wari):
+    _, client = serve(me.as_agent(lambda observation, mask: 1 // 0, wari))
+    client.send("move", 0)
+    assert "ZeroDivisionError" in client.settled()["trouble"]
+    client.send("undo")
+    state = client.settled()
+    assert (state["yourTurn"], state["trouble"]) == (True, None)
