@@ -19,7 +19,8 @@ def plot_runs(folders: Sequence[str], out: str, x: str, measure: str | None) -> 
         tables.say(describe(game))
         keys = differing([run.settings for run in own])
         for label, group in lines_of(own).items():
-            tables.say(f"  {label}: {' '.join(run.name for run in group)}")
+            names = " ".join(run.name for run in group)
+            tables.say(f"  {names}" if label == names else f"  {label}: {names}")
             settings = group[0].settings
             pairs = (f"{key}={settings[key]}" for key in keys if key in settings)
             if more := [pair for pair in pairs if pair not in label.split(", ")]:

@@ -44,8 +44,8 @@ def test_positions_are_distinct_and_in_no_suite_or_book():
 def test_they_are_spread_from_opening_to_ending():
     states = lam_data().states
     by_count = np.bincount(states[:, :12].sum(axis=1) // 4)[2:]
-    assert by_count[:6].min() > 300  # 8 to 28 counters, of which there are plenty.
-    assert by_count[6:].sum() > 300
+    assert by_count[:8].min() > 300  # 8 to 36 counters, of which there are plenty.
+    assert by_count[8:].min() > 0
     assert set(states[:, 16]) == set(range(1, 12))
     assert len(set(states[:50, :12].sum(axis=1))) > 5
 
@@ -71,7 +71,7 @@ def test_a_small_board_gives_all_that_it_has_and_refuses_more():
     allowed = {board for board, position in reachable.items() if not views(position) & judged}
     assert len(allowed) < len(reachable)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(dataset, "_FEWEST_GAMES", 1)  # So that random play cannot find them all.
+        patch.setattr(dataset, "_MOST_GAMES", 1)  # So that random play cannot find them all.
         data = me.make_dataset(SMALL, len(allowed))
     assert {seen_from(position, position.player) for position in data.positions} == allowed
     with pytest.raises(me.InvalidArgumentError, match=f"has only {len(allowed):,} distinct"):

@@ -133,7 +133,7 @@ def test_the_command_imports_no_module_that_a_run_names(tmp_path, monkeypatch, c
     assert (tmp_path / "runs.png").read_bytes().startswith(b"\x89PNG")
     assert "plotted_nets" not in sys.modules
     printed = capsys.readouterr().out
-    assert f"network.module=plotted_nets.Ring: {folders[0]}" in printed
+    assert "network.module=plotted_nets.Ring: ring" in printed
     assert "also network.arguments.channels=32" in printed
     with pytest.raises(me.FileError, match="would overwrite"):
         plot_runs(folders, folders[0] / "metrics.jsonl", "seconds", None)
@@ -147,6 +147,7 @@ def test_the_command_imports_no_module_that_a_run_names(tmp_path, monkeypatch, c
         ("metrics.jsonl", lambda text: "", "no report"),
         ("metrics.jsonl", lambda text: text.replace('"seconds"', '"s"'), "number for 'seconds'"),
         ("metrics.jsonl", lambda text: text.replace('"format": 1', '"format": 9'), "Upgrade"),
+        ("metrics.jsonl", lambda text: text.replace('"seconds"', '"seconds": NaN, "s"'), "not nan"),
         ("config.toml", lambda text: text.replace("french_wari", "chess"), "Unknown game"),
     ],
 )

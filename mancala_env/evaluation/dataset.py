@@ -29,8 +29,9 @@ from mancala_env.solver.solve import MAX_NODES, MEMORY_MB, Solver, within_reach
 DATASET_FORMAT = 1
 MAX_SIZE = 1_000_000
 
-_FEWEST_GAMES, _POSITIONS_PER_GAME = 1000, 4
-_BYTES_PER_POSITION = 1000
+# Far more is played than is solved, since few games reach a new position near the opening.
+_GAMES_PER_POSITION, _FEWEST_GAMES, _MOST_GAMES = 2, 1000, 250_000
+_BYTES_PER_GAME = 3000
 _PLAYED_AT_ONCE, _SOLVED_AT_ONCE = 16_384, 16
 
 
@@ -95,7 +96,7 @@ def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool =
     game, size = as_game(game), whole_number("size", size, 1, MAX_SIZE)
     seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)
     _check_reach(game)
-    require_memory((MEMORY_MB << 20) + size * _BYTES_PER_POSITION, f"a dataset of {size:,}")
+    require_memory((MEMORY_MB << 20) + _games(size) * _BYTES_PER_GAME, f"a dataset of {size:,}")
     rng = np.random.default_rng([seed, 3])  # Apart from the streams of suites, books and matches.
     candidates = _spread(rng.permutation(_candidates(game, size, rng, progress=progress)))
     packed, margins = _solve(game, candidates, size, progress=progress)
@@ -111,6 +112,10 @@ def _check_reach(game: Game) -> None:
             f"A dataset covers the whole game, and the opening of {describe(game)} is beyond the "
             f"solver. Take a smaller board, such as holes_per_row={width}."
         )
+
+
+def _games(size: int) -> int:
+    return min(max(_GAMES_PER_POSITION * size, _FEWEST_GAMES), _MOST_GAMES)
 
 
 def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bool) -> Packed:
@@ -133,7 +138,7 @@ def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bo
 
     starts = to_packed(game.rules.round_starts())
     starts[:, ROUND] = 1
-    games, one_round = max(size // _POSITIONS_PER_GAME, _FEWEST_GAMES), game.single_round()
+    games, one_round = _games(size), game.single_round()
     with progress_bar(shown=progress) as bar:
         for first in bar.track(range(0, games, _PLAYED_AT_ONCE), description="Playing at random"):
             chosen = np.arange(first, min(first + _PLAYED_AT_ONCE, games)) % len(starts)

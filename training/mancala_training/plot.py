@@ -4,6 +4,7 @@ A config is read as plain values, so any release's keys will do, and nothing it 
 """
 
 import json
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -142,7 +143,7 @@ def _read_run(folder: PathLike) -> Run:
         check_format("config format", config.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
         rows = [_read_row(line, number) for number, line in enumerate(lines, 1) if line.strip()]
         options = instance("options", config.get("options", {}), dict)
-        run = Run(str(folder), Game(config.get("game", ""), **options), config, rows)
+        run = Run(folder.resolve().name, Game(config.get("game", ""), **options), config, rows)
         if not any(map(run.has, ("grade", *_OLDER_MEASURES))):
             raise FileError(f"Its {METRICS_FILE} has no report with a measure of play.")
     except MancalaError as error:
@@ -160,6 +161,7 @@ def _read_row(line: str, number: int) -> dict[str, float]:
         raise FileError(f"{where} must be an object, not {brief(row)}.")
     check_format("metrics format", row.get("format"), METRICS_FORMAT)
     for key in (*COSTS, *row):
-        if type(row.get(key)) not in (int, float):
-            raise FileError(f"{where} needs a number for {brief(key)}, not {brief(row.get(key))}.")
+        value: Any = row.get(key)
+        if type(value) not in (int, float) or (key in COSTS and not 0 <= value < math.inf):
+            raise FileError(f"{where} needs a number for {brief(key)}, not {brief(value)}.")
     return row
