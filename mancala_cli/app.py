@@ -99,7 +99,7 @@ def train(
     # One ply keeps this short: a match can run to thousands of moves.
     agent = me.make_agent(result, game, simulations=0)
     graded = monitored_book(result.config) is not None
-    tables.show_evaluation(me.evaluate(agent, game, against, games, grade=graded))
+    tables.show_layout(me.evaluate(agent, game, against, games, grade=graded).layout())
 
 
 @app.command()
@@ -190,7 +190,7 @@ def evaluate(
     if as_json:
         tables.show_json(result.to_dict())
     else:
-        tables.show_evaluation(result)
+        tables.show_layout(result.layout())
     if page:
         me.write_report(result, page)
         tables.note(f"Wrote {page}")
@@ -219,7 +219,7 @@ def tournament(
     if as_json:
         tables.show_json(result.to_dict())
     else:
-        tables.show_tournament(result)
+        tables.show_layout(result.layout())
 
 
 @app.command()

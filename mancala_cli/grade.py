@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import mancala_env as me
 from mancala_cli import tables
 from mancala_env.agents.registry import make_agents
-from mancala_env.evaluation.grade import comparisons
+from mancala_env.evaluation.grade import comparisons, grades_layout
 from mancala_env.evaluation.records import prepare_records_folder
 from mancala_env.files import FileKind, as_path, prepare_file
 
@@ -42,7 +42,7 @@ def show_grades(
             }
         )
     else:
-        tables.show_grades(results)
+        tables.show_layout(grades_layout(results))
     if page:
         me.write_report(results, page)
         tables.note(f"Wrote {page}")

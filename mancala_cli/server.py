@@ -96,7 +96,7 @@ def _application(live: LiveGame, port: int) -> flask.Flask:
 
     @app.get("/")
     def board() -> str:
-        element = page.viewer({"live": True}, "alone", "<p>The board needs JavaScript.</p>")
+        element = page.viewer({"live": True}, "alone")
         return page.document(live.record().game.title, element, served=True)
 
     @app.get("/state")

@@ -12,6 +12,7 @@ from mancala_cli import server
 from mancala_cli.live_game import LiveGame
 from mancala_cli.session import Session
 from mancala_env.evaluation import review
+from mancala_env.evaluation.grade import grade_on
 from mancala_env.render import text
 from support import random_game
 
@@ -358,3 +359,24 @@ def test_viewers_share_a_notebook(page, show, wari, lam):
     for viewer, record, turn in zip(viewers, records, (0, 1, -1), strict=True):
         assert viewer.evaluate(READ_BOARD) == board_of(record.game, record.positions()[turn])
         expect(viewer.locator(".hole b").first).to_be_visible()
+
+
+def test_a_report_opens_each_lost_opening_at_the_move_that_lost_it(page, show, lam, tmp_path):
+    book = me.load_openings(lam).first(8)
+    illegal = me.as_agent(lambda observation, mask: 99, lam, name=NAME)
+    grades = [grade_on(book, agent) for agent in ("random", illegal)]
+    me.write_report(grades, tmp_path / "report.html")
+    page.set_viewport_size(PHONE)
+    show((tmp_path / "report.html").read_text(encoding="utf-8"))
+    losses = grades[0].losses + grades[1].losses
+    expect(part(page, "games").locator("option")).to_have_count(len(losses))
+    for index in (0, 1, len(losses) - 1):
+        part(page, "games").select_option(index=index)
+        loss = losses[index]
+        assert shown(page) == board_of(lam, loss.position)
+        number = len(loss.record.moves) + loss.record.forfeit
+        expect(part(page, "summary")).to_contain_text(
+            f"Move {number} decided opening {loss.opening}"
+        )
+    expect(part(page, "summary")).to_contain_text(NAME)
+    assert fits(page)

@@ -7,6 +7,7 @@ import pytest
 
 import mancala_env as me
 from mancala_env.evaluation import review
+from mancala_env.evaluation.grade import grade_on
 from mancala_env.evaluation.playback import playback
 from mancala_env.evaluation.review import review_game
 from support import random_game, read_lines
@@ -100,3 +101,22 @@ def test_a_page_refers_to_nothing_and_keeps_names_as_text(wari, method):
 def test_a_long_record_has_a_short_repr(wari):
     assert "moves=(2, 0)" in repr(me.GameRecord(wari, wari.initial(), (2, 0)))
     assert "moves=<5,000 moves>" in repr(me.GameRecord(wari, wari.initial(), (0,) * 5000))
+
+
+def test_results_show_as_tables_in_notebooks_and_have_short_reprs(lam):
+    name = "<img src=x>"
+    agent = me.as_agent(lambda observation, mask: mask.argmax(), lam, name=name)
+    grade = grade_on(me.load_openings(lam).first(8), agent)
+    evaluation = me.evaluate(agent, lam, [agent] * 30, 20, exact=True)
+    tournament = me.tournament([agent], lam, 2)
+    elo = f"{max(tournament.standings, key=lambda standing: standing.agent == name).elo:.0f}"
+    for result, figure in (
+        (grade, f"{grade.grade:.1f}"),
+        (evaluation, f"{evaluation.matches[0].score:.1%}"),
+        (tournament, elo),
+    ):
+        assert f"{html.escape(name)}</td>" in result._repr_html_()
+        assert f"<td>{figure}</td>" in result._repr_html_()
+        assert name not in result._repr_html_()
+        assert figure in repr(result)
+        assert len(repr(result)) < 320

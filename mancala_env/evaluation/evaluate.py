@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,13 +16,14 @@ from mancala_env.evaluation.arena import Games
 from mancala_env.evaluation.book import load_openings
 from mancala_env.evaluation.exact import ExactResult, measure
 from mancala_env.evaluation.exploit import Exploitability, exploitability
-from mancala_env.evaluation.grade import Grade, grade_on
+from mancala_env.evaluation.grade import Grade, grade_on, grades_layout
 from mancala_env.evaluation.intervals import score_interval
 from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
 from mancala_env.evaluation.records import prepare_records_folder, save_records
 from mancala_env.evaluation.suite import load_suite
 from mancala_env.files import PathLike
 from mancala_env.progress import progress_bar
+from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
 from mancala_env.rules.game import Game, as_game
 
 
@@ -87,7 +88,7 @@ class MatchResult:
     by_seat: tuple[Tally, Tally]
     forfeits: int
     opponent_forfeits: int
-    per_game: list[GameResult]
+    per_game: list[GameResult] = field(repr=False)
 
     @classmethod
     def of(cls, games: Games) -> Self:
@@ -163,6 +164,39 @@ class Evaluation:
         if self.exploitability:
             lines.append(f"  {self.exploitability.summary()}")
         return "\n".join(map(printable, lines))
+
+    def __repr__(self) -> str:
+        figures = [f"grade {self.grade.grade:.1f}"] if self.grade else []
+        if self.exact:
+            figures.append(f"keeps the outcome {self.exact.overall.keeps_outcome:.1%}")
+        figures += [f"{match.score:.1%} against {match.opponent}" for match in self.matches]
+        return short_repr(f"Evaluation of {self.agent} at {self.game.title}: {', '.join(figures)}")
+
+    def _repr_html_(self) -> str:
+        return as_html(self.layout())
+
+    def layout(self) -> Layout:
+        """The matches, and whatever else was measured, as lines and tables."""
+        layout = [*grades_layout([self.grade]), ""] if self.grade else []
+        layout += [
+            f"{self.agent} at {game_title(self.game)}, seed {self.seed}",
+            Table(MatchResult.HEADINGS, [match.cells() for match in self.matches]),
+            self.protocol.caveat(),
+        ]
+        layout += [
+            f"{match.opponent} forfeited {match.opponent_forfeits} games by illegal moves."
+            for match in self.matches
+            if match.opponent_forfeits
+        ]
+        if exact := self.exact:
+            layout += ["", exact.summary(), exact.table()]
+            if exact.illegal:
+                layout.append(f"{exact.illegal} of these moves were illegal.")
+        if found := self.exploitability:
+            layout += ["", found.summary()]
+            if found.record:
+                layout.append(f"The game's actions: {' '.join(map(str, found.record.moves))}")
+        return layout
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""

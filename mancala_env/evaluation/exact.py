@@ -14,6 +14,7 @@ from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, column
 from mancala_env.evaluation.intervals import cost_interval, score_interval
 from mancala_env.evaluation.suite import Suite
+from mancala_env.render.tables import Table
 from mancala_env.rules import packing
 from mancala_env.rules.position import Position
 
@@ -96,12 +97,18 @@ class ExactResult:
     suite_version: int
     split: str
     overall: Accuracy
-    by_counters: dict[str, Accuracy]
-    by_holes: dict[str, Accuracy]
+    by_counters: dict[str, Accuracy] = field(repr=False)
+    by_holes: dict[str, Accuracy] = field(repr=False)
     illegal: int
-    worst: list[Mistake]
+    worst: list[Mistake] = field(repr=False)
     per_position: list[PositionResult] = field(default_factory=list, repr=False)
     scope: str = "round"
+
+    def table(self) -> Table:
+        """The figures for all positions, and by the counters on the board."""
+        groups = {"all": self.overall} | self.by_counters
+        rows = [(name, *group.cells()) for name, group in groups.items()]
+        return Table(("Counters on board", *Accuracy.HEADINGS), rows)
 
     def summary(self) -> str:
         """Which positions these are, and how they are judged."""

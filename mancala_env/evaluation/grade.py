@@ -18,6 +18,7 @@ from mancala_env.evaluation.holding import Attempts
 from mancala_env.evaluation.intervals import difference_interval, score_interval
 from mancala_env.evaluation.records import GameRecord, prepare_records_folder
 from mancala_env.files import PathLike
+from mancala_env.render.tables import Layout, Table, as_html, game_title
 from mancala_env.rules.game import Game, as_game, describe
 from mancala_env.rules.position import Position
 
@@ -126,6 +127,9 @@ class Grade:
     def __repr__(self) -> str:
         return printable(f"{self.agent} at {describe(self.book.game)}: {self.summary()}")
 
+    def _repr_html_(self) -> str:
+        return as_html(grades_layout([self]))
+
     def summary(self) -> str:
         """The grade in a few words."""
         book, (low, high) = self.book, self.interval
@@ -215,6 +219,20 @@ def comparisons(results: Sequence[Grade]) -> list[Comparison]:
     """Every pair of `results`, the higher grade less the lower."""
     ranked = sorted(results, key=lambda result: -result.grade)
     return [higher.compare(lower) for higher, lower in itertools.combinations(ranked, 2)]
+
+
+def grades_layout(results: Sequence[Grade]) -> Layout:
+    """Grades from one book, the baselines' beside them, and their paired differences."""
+    book = results[0].book
+    layout: Layout = [
+        f"The grade at {game_title(book.game)}",
+        f"{book.summary()}.",
+        Table(Grade.HEADINGS, [result.cells() for result in results]),
+        f"Baselines: {', '.join(f'{k} {v:.1f}' for k, v in book.baselines.items())}",
+    ]
+    if differences := comparisons(results):
+        layout.append(Table(Comparison.HEADINGS, [found.cells() for found in differences]))
+    return layout
 
 
 def _save_losses(result: Grade, folder: Path) -> None:

@@ -71,8 +71,7 @@ def reviewed_playback(
 def replay_page(data: Data) -> str:
     """A playback as a page that needs no other file."""
     title = " against ".join(data["names"])
-    fallback = "<p>The viewer needs JavaScript.</p>"
-    return page.document(title, page.viewer({"games": [data]}, "alone", fallback))
+    return page.document(title, page.viewer({"games": [data]}, "alone"))
 
 
 def add_review(data: Data, review: Review) -> None:

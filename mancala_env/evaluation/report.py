@@ -1,33 +1,22 @@
-"""An evaluation as one HTML page that needs no other file, and runs no script."""
+"""An evaluation as one HTML page that needs no other file."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 
-from mancala_env.checks import instance
+from mancala_env.checks import instance, printable
 from mancala_env.evaluation.evaluate import Evaluation, MatchResult
-from mancala_env.evaluation.exact import Accuracy, ExactResult, Mistake
+from mancala_env.evaluation.exact import ExactResult, Mistake
 from mancala_env.evaluation.exploit import Exploitability
-from mancala_env.evaluation.grade import Comparison, Grade, comparisons
+from mancala_env.evaluation.grade import Comparison, Grade, Loss, comparisons
+from mancala_env.evaluation.playback import Data, reviewed_playback
+from mancala_env.evaluation.review import review_game
 from mancala_env.files import FileKind, PathLike, write_atomically
-from mancala_env.render import svg
+from mancala_env.render import page, svg
+from mancala_env.render.tables import Table, table_html
 from mancala_env.render.text import name_move
+from mancala_env.rules.game import Game
 
-_STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; color: #2b2118; background: #fbf8f2;
-       max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
-h1 { margin-bottom: 0 } h2 { margin-top: 2.5rem } .note { color: #66594b; margin-top: .3rem }
-.scroll { overflow-x: auto } table { border-collapse: collapse; width: 100% }
-th, td { padding: .35rem .7rem; text-align: right; border-bottom: 1px solid #e2d9c8;
-         white-space: nowrap }
-th:first-child, td:first-child { text-align: left; white-space: normal; min-width: 8rem }
-.mistake { display: grid; grid-template-columns: 1fr 1fr; gap: 0 1.5rem; margin: 1.8rem 0 }
-.mistake p { grid-column: 1 / -1; margin: 0 0 .4rem } figure { margin: 0 } svg { width: 100% }
-.ladder { display: grid; grid-template-columns: fit-content(40%) 1fr auto; gap: .3rem .8rem;
-          align-items: center; margin: 1.2rem 0 } .ladder span:nth-child(3n) { text-align: right }
-.ladder i { display: block; height: 1rem; background: #cdbfa8; border-radius: 3px }
-.baseline { color: #66594b } .graded { font-weight: 700 } .graded i { background: #8a4b1f }
-code { font-size: .8rem; color: #66594b }
-"""
+_OPENINGS_SHOWN, _FEWEST_FOR_AN_AGENT = 24, 3
 
 
 def write_report(result: Evaluation | Grade | Sequence[Grade], path: PathLike) -> None:
@@ -43,16 +32,8 @@ def write_report(result: Evaluation | Grade | Sequence[Grade], path: PathLike) -
         title, game, seed, sections = found.agent, found.game, found.seed, _evaluation(found)
     options = "".join(f", {name} {value}" for name, value in game.options.items())
     parts = [f"<h1>{escape(title)}</h1>", _note(f"{game.title}{options}. Seed {seed}."), *sections]
-    write_atomically(
-        path,
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        '<meta http-equiv="Content-Security-Policy" '
-        "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-        f"<title>{escape(title)} at {game.title}</title><style>{_STYLE}</style>\n"
-        "</head><body>\n" + "\n".join(parts) + "\n</body></html>\n",
-        FileKind.HTML,
-    )
+    document = page.document(f"{title} at {game.title}", "\n".join(parts))
+    write_atomically(path, document, FileKind.HTML)
 
 
 def _evaluation(result: Evaluation) -> list[str]:
@@ -60,7 +41,7 @@ def _evaluation(result: Evaluation) -> list[str]:
         *(_grades([result.grade]) if result.grade else ()),
         *(_matches(result) if result.matches else ()),
         *(_exploitability(result.exploitability) if result.exploitability else ()),
-        *(_exact(result.exact) if result.exact else ()),
+        *(_exact(result.exact, result.game) if result.exact else ()),
     ]
 
 
@@ -81,22 +62,49 @@ def _grades(grades: Sequence[Grade]) -> list[str]:
             for name, value, kind in sorted(bars, key=lambda bar: -bar[1])
         ),
         "</div>",
-        _table(Grade.HEADINGS, (grade.cells() for grade in grades)),
+        table_html(Table(Grade.HEADINGS, [grade.cells() for grade in grades])),
     ]
     if differences := comparisons(grades):
         parts += [
             "<h2>Differences</h2>",
             _note("The intervals pair the openings. A tie is one that includes zero."),
-            _table(Comparison.HEADINGS, (found.cells() for found in differences)),
+            table_html(Table(Comparison.HEADINGS, [found.cells() for found in differences])),
         ]
-    return parts
+    return parts + _lost_openings(grades)
+
+
+def _lost_openings(grades: Sequence[Grade]) -> list[str]:
+    """A few for each agent, since each must be solved, and all would make the page huge."""
+    each = max(_OPENINGS_SHOWN // len(grades), _FEWEST_FOR_AN_AGENT)
+    games = [_lost_opening(grade, loss) for grade in grades for loss in grade.losses[:each]]
+    if not games:
+        return []
+    lost = sum(len(grade.losses) for grade in grades)
+    return [
+        "<h2>Lost openings</h2>",
+        _note(
+            f"Here are {len(games)} of the {lost:,}, the first in the book's order. Each game "
+            "stops at the move that lost it. mancala grade --records saves them all."
+        ),
+        page.viewer({"games": games}, "section"),
+    ]
+
+
+def _lost_opening(grade: Grade, loss: Loss) -> Data:
+    record = loss.record
+    review = review_game(record.game, record.positions(), record.moves, record.forfeit)
+    data = reviewed_playback(record.game, review, record.players)
+    index = len(record.moves) - (not record.forfeit)
+    data["review"]["summary"] = review.summary(data["names"], f"opening {loss.opening}")
+    label = f"Opening {loss.opening}: lost by {printable(grade.agent)} at move {index + 1}"
+    return data | {"label": label, "opensAt": index, "near": loss.position.player}
 
 
 def _matches(result: Evaluation) -> list[str]:
     return [
         "<h2>Against other players</h2>",
         _note(f"{result.protocol.caveat()} A draw counts as half a win."),
-        _table(MatchResult.HEADINGS, (match.cells() for match in result.matches)),
+        table_html(Table(MatchResult.HEADINGS, [match.cells() for match in result.matches])),
     ]
 
 
@@ -109,49 +117,33 @@ def _exploitability(found: Exploitability) -> list[str]:
     return parts
 
 
-def _exact(exact: ExactResult) -> list[str]:
-    groups = {"All": exact.overall} | exact.by_counters
+def _exact(exact: ExactResult, game: Game) -> list[str]:
     thrown = {phase: 1 - group.keeps_outcome for phase, group in exact.by_counters.items()}
     parts = [
         "<h2>Against perfect play</h2>",
         _note(f"{exact.summary()}. One move in each. Illegal moves: {exact.illegal}."),
         svg.bar_chart(thrown, "Moves that throw the outcome away", "Counters on the board"),
-        _table(
-            ("Counters on the board", *Accuracy.HEADINGS),
-            ((name, *group.cells()) for name, group in groups.items()),
-        ),
+        table_html(exact.table()),
         "<h2>The worst mistakes</h2>",
         _note("Margins are the mover's final counters minus the opponent's, with perfect play."),
     ]
-    return parts + (list(map(_mistake, exact.worst)) or ["<p>No move threw the outcome away.</p>"])
+    worst = [_mistake(mistake, game.single_round()) for mistake in exact.worst]
+    return parts + (worst or ["<p>No move threw the outcome away.</p>"])
 
 
-def _mistake(mistake: Mistake) -> str:
+def _mistake(mistake: Mistake, game: Game) -> str:
     position = mistake.position
     sides = (
         ("✗ Played", mistake.played, mistake.played_margin),
         ("✓ Best", mistake.best, mistake.best_margin),
     )
     figures = "".join(
-        f"<figure>{svg.board(position, action)}<figcaption>{label} "
+        f"<figure>{svg.board(position, action, game)}<figcaption>{label} "
         f"{name_move(position, action)}, margin <b>{margin:+}</b></figcaption></figure>"
         for label, action, margin in sides
     )
-    mine, theirs = position.captured[position.player], position.captured[1 - position.player]
-    return (
-        f'<div class="mistake"><p>Player {position.player} ({svg.SHAPES[position.player]} holes) '
-        f"to move, with {mine} taken to {theirs}. "
-        f"<code>{position.to_text()}</code></p>{figures}</div>"
-    )
+    return f'<div class="comparison">{figures}<p><code>{position.to_text()}</code></p></div>'
 
 
 def _note(text: str) -> str:
     return f'<p class="note">{escape(text)}</p>'
-
-
-def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    def line(tag: str, cells: Iterable[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    lines = [line("th", headings), *(line("td", row) for row in rows)]
-    return '<div class="scroll"><table>' + "\n".join(lines) + "</table></div>"

@@ -85,13 +85,14 @@ class Review:
             return len(self.moves)
         return next(filter(self.changes_result, self._judged_ending()), None)
 
-    def summary(self, names: Sequence[str]) -> str:
-        """Which move decided the game, or why none is named."""
+    def summary(self, names: Sequence[str], what: str = "") -> str:
+        """Which move decided the game, or why none is named. `what` is what to call the game."""
         index, judged = self.deciding, self._judged_ending()
-        what = "the game so far" if any(self.positions[-1].holes) else "the game"
+        goes_on = any(self.positions[-1].holes) and not self.forfeit
+        what = what or ("the game so far" if goes_on else "the game")
         if self.forfeit:
             loser, number = names[self.positions[-1].player], len(self.moves) + 1
-            return f"Move {number} decided the game: an illegal move by {loser} forfeited it."
+            return f"Move {number} decided {what}: an illegal move by {loser} forfeited it."
         if index is not None:
             position, (before, after) = self.positions[index], self.results[index]
             return (

@@ -16,6 +16,7 @@ from mancala_env.evaluation.evaluate import play_matches
 from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
 from mancala_env.evaluation.ratings import elo_ratings
 from mancala_env.files import PathLike
+from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
 from mancala_env.rules.game import Game, as_game
 
 MAX_AGENTS = 200
@@ -53,6 +54,38 @@ class Tournament:
     games: int
     standings: list[Standing]
     protocol: Protocol = RANDOM_OPENINGS
+
+    def __repr__(self) -> str:
+        ratings = ", ".join(f"{standing.agent} {standing.elo:.0f}" for standing in self.standings)
+        return short_repr(f"Tournament at {self.game.title}, Elo: {ratings}")
+
+    def _repr_html_(self) -> str:
+        return as_html(self.layout())
+
+    def layout(self) -> Layout:
+        """The ratings and the cross table."""
+        names = [standing.agent for standing in self.standings]
+        rows = [
+            (
+                f"{place} {standing.agent}",
+                f"{standing.elo:.0f}",
+                "{:.0f} to {:.0f}".format(*standing.interval),
+                _lead_cell(standing),
+                *(f"{standing.scores[n]:.1%}" if n in standing.scores else "-" for n in names),
+            )
+            for place, standing in enumerate(self.standings, 1)
+        ]
+        others = (f"v {n + 1}" for n in range(len(names)))
+        return [
+            f"{game_title(self.game)}, {self.games} games a pairing, seed {self.seed}",
+            Table(("Agent", "Elo", "95% interval", "Lead over the next", *others), rows),
+            self.protocol.caveat(),
+            *(
+                f"{standing.agent} forfeited {standing.forfeits} games by illegal moves."
+                for standing in self.standings
+                if standing.forfeits
+            ),
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
@@ -118,6 +151,13 @@ def _lead(scores: Doubles, agent: int, below: int) -> tuple[float, tuple[float, 
     """The difference of two ratings and its interval: the one's rating with the other as anchor."""
     lead, half_width = (float(values[agent]) for values in elo_ratings(scores, below))
     return lead, (lead - half_width, lead + half_width)
+
+
+def _lead_cell(standing: Standing) -> str:
+    if standing.lead_interval is None:
+        return "-"
+    low, high = standing.lead_interval
+    return f"{standing.lead:.0f} ({low:.0f} to {high:.0f}){' tie' * (low <= 0)}"
 
 
 def _distinct(names: list[str]) -> list[str]:

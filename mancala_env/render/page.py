@@ -5,7 +5,7 @@ import functools
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from html import escape
 from importlib import resources
 from typing import Any
@@ -14,15 +14,18 @@ from mancala_env.render import palette
 
 _MODULES = ("dom.js", "board.js", "graph.js", "panels.js", "viewer.js", "play.js")
 _STYLES = ("viewer.css", "board.css", "graph.css", "panels.css")
+_NO_SCRIPTS = "<p>The viewer needs JavaScript.</p>"
 _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 # Written as JSON escapes, these cannot end the attribute that holds the data.
 _UNSAFE = {ord(character): f"\\u{ord(character):04x}" for character in "<>&'"}
 
 
-def document(title: str, body: str, *, has_viewer: bool = True, served: bool = False) -> str:
+def document(title: str, body: str, *, served: bool = False) -> str:
     """A page around `body`. It can load nothing, and only a `served` one can call its server."""
     policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
-    if has_viewer:
+    icon = ""
+    if f"<{_tag()} " in body:
+        icon = '<link rel="icon" href="data:,">'  # Or the browser would ask a server for one.
         policy += f"; script-src 'sha256-{base64.b64encode(_digest(_script())).decode()}'"
         body += f"\n<script>{_script()}</script>"
     if served:
@@ -31,13 +34,13 @@ def document(title: str, body: str, *, has_viewer: bool = True, served: bool = F
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-        f'<title>{escape(title)}</title><link rel="icon" href="data:,">\n'
+        f"<title>{escape(title)}</title>{icon}\n"
         f"<style>:root {{ {_colours()} }}\n{_asset('page.css')}</style>\n"
         f"</head><body><main>\n{body}\n</main></body></html>\n"
     )
 
 
-def viewer(data: Mapping[str, Any], place: str, fallback: str = "") -> str:
+def viewer(data: Mapping[str, Any], place: str, fallback: str = _NO_SCRIPTS) -> str:
     """The viewer's element, for the body of a `document`.
 
     Args:
@@ -52,19 +55,6 @@ def viewer(data: Mapping[str, Any], place: str, fallback: str = "") -> str:
 def notebook_viewer(data: Mapping[str, Any], fallback: str) -> str:
     """The viewer with its code, as the output of a notebook's cell."""
     return f"{viewer(data, 'notebook', fallback)}<script>{_script()}</script>"
-
-
-def table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    """A table of text, which scrolls sideways where it does not fit."""
-
-    def line(tag: str, cells: Iterable[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    body = "\n".join(line("td", row) for row in rows)
-    return (
-        f'<div style="overflow-x: auto"><table><thead>{line("th", headings)}</thead>\n'
-        f"<tbody>{body}</tbody></table></div>"
-    )
 
 
 @functools.cache

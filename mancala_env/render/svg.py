@@ -10,8 +10,6 @@ from mancala_env.render.scene import HEIGHT, WIDTH, Box, Scene
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 
-SHAPES = ("round", "square")
-
 
 def board(position: Position, action: int | None = None, game: Game | None = None) -> str:
     """The board, with a ring round the hole that the mover's `action` lifts."""
