@@ -4,11 +4,13 @@ import importlib
 import runpy
 import sys
 
+import numpy as np
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 
 import mancala_env as me
-from mancala_env.integrations.preview import PreviewNetwork, preview_moves
+from mancala_env.integrations.preview import PreviewNetwork, masked, preview_moves
 from support import ROOT, VARIANTS, random_game
 
 
@@ -28,7 +30,70 @@ def test_previews_tell_what_each_move_does(game):
 
 def test_noise_is_no_position(game):
     noise = torch.rand(50, game.observation_size, generator=torch.Generator().manual_seed(0))
-    assert not preview_moves(game, torch.cat([noise, -noise, noise * torch.nan])).any()
+    assert not preview_moves(game, noise).any()
+    assert PreviewNetwork(game)(torch.stack([noise * 0, noise * 0 + 1]))[0].isfinite().all()
+
+
+@pytest.mark.parametrize("value", [-0.01, 1.01, torch.nan, torch.inf])
+def test_values_outside_the_space_are_refused(game, value):
+    seen = torch.from_numpy(me.make_batch(game, 3).reset().observation)
+    seen[2, -1] = value
+    with pytest.raises(me.InvalidArgumentError, match=f"{value}.*norm_obs.*observation='preview'"):
+        PreviewNetwork(game)(seen)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize(
+    "record",
+    [
+        torch.jit.trace,
+        lambda network, seen: torch.export.export(network, (seen,)),
+        lambda network, seen: torch.vmap(network)(seen),
+        lambda network, seen: torch.fx.symbolic_trace(network),
+        lambda network, seen: make_fx(network)(seen),
+    ],
+    ids=["trace", "export", "vmap", "fx", "make_fx"],
+)
+def test_tracing_is_refused(wari, record):
+    seen = torch.from_numpy(me.make_batch(wari, 3).reset().observation)
+    with pytest.raises(me.InvalidArgumentError, match=r"cannot be traced.*observation='preview'"):
+        record(PreviewNetwork(wari), seen)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+def test_masking_in_any_precision(wari, dtype):
+    logits = torch.tensor([[90, -90, 500], [1, 2, 3]], dtype=dtype)
+    logs = masked(logits, [[1, 1, 0], [0, 0, 0]]).log_softmax(-1)
+    assert logs.dtype == dtype
+    assert logs.isfinite().all()
+    assert logs[0].exp().tolist() == [1, 0, 0]
+    seen = torch.from_numpy(me.make_batch(wari, 3).reset().observation)
+    assert PreviewNetwork(wari).to(dtype)(seen.to(dtype))[0].dtype == dtype
+
+
+def test_wrong_types_are_named(wari):
+    seen, logits = np.zeros((1, wari.observation_size), np.float32), torch.zeros(2, 6)
+    for name, call in [
+        ("observation must", lambda: preview_moves(wari, None)),
+        ("observation must", lambda: preview_moves(wari, seen)),
+        ("observation must", lambda: PreviewNetwork(wari)(seen)),
+        ("'counts' observations", lambda: PreviewNetwork(wari)(logits)),
+        ("width", lambda: PreviewNetwork(wari, None)),
+        ("logits must", lambda: masked(None, [1] * 6)),
+        ("action_mask", lambda: masked(logits, None)),
+        ("action_mask", lambda: masked(logits, "111111")),
+        ("action_mask", lambda: masked(logits, [1] * 5)),
+    ]:
+        with pytest.raises(me.InvalidArgumentError, match=name):
+            call()
+
+
+def test_a_preview_networks_agent_is_a_frozen_copy(wari):
+    batch, network = me.make_batch(wari, 50, seed=0, opening_moves=6), PreviewNetwork(wari)
+    step, agent = batch.reset(), network.as_agent()
+    best = masked(network(torch.from_numpy(step.observation))[0], step.action_mask).argmax(-1)
+    network.score.weight.data.neg_()
+    assert agent.choose(batch.states, agent.rng).tolist() == best.tolist()
 
 
 @pytest.mark.parametrize(
@@ -47,10 +112,9 @@ def test_a_missing_library_gets_its_install_line(monkeypatch, adapter, library):
 
 
 def test_plain_ppo_learns(wari):
-    torch.manual_seed(0)
-    network = PreviewNetwork(wari)
-    runpy.run_path(ROOT / "examples/ppo_self_play.py")["train"](network, 30_000, 0)
-    assert me.evaluate(network.as_agent(), wari, "greedy").matches[0].interval[0] > 0.5
+    recipe, task = runpy.run_path(ROOT / "examples/ppo_self_play.py"), (wari.name, "preview")
+    agent = recipe["as_agent"](recipe["train"](*task, 60_000, 0), *task)
+    assert me.evaluate(agent, wari, "greedy").matches[0].interval[0] > 0.5
 
 
 def test_tabular_q_learning_reaches_the_solvers_values(capsys):

@@ -276,3 +276,77 @@ def test_the_rllib_adapter_pays_both_seats_in_full(lam):
         totals = {agent: total + rewards.get(agent, 0) for agent, total in totals.items()}
     margin = (position.captured[0] - position.captured[1]) / 48
     assert totals == pytest.approx({"player_0": margin, "player_1": -margin})
+
+
+def sb3_start(game, **settings):
+    from mancala_env.integrations.sb3 import MancalaVecEnv
+
+    envs = MancalaVecEnv(game, 2, **settings)
+    envs.seed(0)
+    seen = envs.reset()[0]
+    assert seen in envs.observation_space
+    return seen, envs.get_attr("position")[0]
+
+
+def torchrl_start(game, **settings):
+    from torchrl.envs import check_env_specs
+
+    from mancala_env.integrations.torchrl import make_env
+
+    env = make_env(game, **settings)
+    check_env_specs(env)
+    players = env.reset(seed=0)["players"]
+    return players[players["mask"]]["observation", "observation"][0].numpy(), env.position
+
+
+def tianshou_start(game, **settings):
+    from mancala_env.integrations.tianshou import make_env
+
+    env = make_env(game, **settings)
+    view, _ = env.reset(seed=0)
+    assert view in env.observation_space
+    return view["obs"], env.position
+
+
+def rllib_start(game, **settings):
+    from mancala_env.integrations.rllib import MancalaMultiAgentEnv
+
+    env = MancalaMultiAgentEnv({"game": game, **settings})
+    ((mover, view),) = env.reset(seed=0)[0].items()
+    assert view in env.get_observation_space(mover)
+    return view["observations"], env._env.position
+
+
+@pytest.mark.parametrize("kind", ["counts", "one_hot", "preview"])
+@pytest.mark.parametrize("start", [sb3_start, torchrl_start, tianshou_start, rllib_start])
+def test_each_adapter_takes_an_observation_and_seeded_openings(game, start, kind):
+    seen, position = start(game, observation=kind, opening_moves=5)
+    np.testing.assert_array_equal(seen, game.observe(game.to_states([position]), kind)[0][0])
+    assert start(game)[1] != position == start(game, opening_moves=5)[1]
+
+
+def test_torchrl_returns_the_state(lam):
+    from torchrl.envs import check_env_specs
+
+    from mancala_env.integrations.torchrl import make_env
+
+    env = make_env(lam, return_state=True, observation="preview", opening_moves=4, seed=0)
+    check_env_specs(env)
+    steps = env.rollout(200)
+    for side in (steps, steps["next"]):
+        first_seat = side["players", "observation", "observation"][:, 0]
+        assert torch.equal(side["state"], first_seat[:, : lam.observation_size])
+
+
+@pytest.mark.parametrize("seeding", ["argument", "set_seed"])
+def test_torchrl_seeds_a_run_of_different_openings(wari, seeding):
+    from mancala_env.integrations.torchrl import make_env
+
+    def openings(seed):
+        env = make_env(wari, opening_moves=8, seed=seed if seeding == "argument" else None)
+        if seeding == "set_seed":
+            env.set_seed(seed)
+        return [env.position for _ in range(5) if env.reset() is not None]
+
+    assert openings(1) == openings(1) != openings(2)
+    assert len(set(openings(1))) == 5

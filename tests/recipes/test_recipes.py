@@ -4,25 +4,43 @@ MANCALA_EXTRAS=sb3,torchrl,tianshou,rllib ./run test tests/recipes/test_recipes.
 """
 
 import runpy
+import subprocess
+import sys
 
 import pytest
-import torch
+from safetensors.torch import load_file
 
 import mancala_env as me
-from mancala_env.integrations.preview import PreviewNetwork
 from support import ROOT
 
+RECIPES = ["ppo_self_play", "sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo"]
 
-@pytest.mark.parametrize(
-    "recipe", ["ppo_self_play", "sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo"]
-)
-def test_weights_change_and_no_move_is_illegal(game, recipe):
-    torch.manual_seed(0)
-    network = PreviewNetwork(game)
-    before = [parameter.clone() for parameter in network.parameters()]
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_learns_and_a_new_process_gives_the_same_grade(name, tmp_path, capsys):
+    script, out = ROOT / f"examples/{name}.py", tmp_path / "new" / "policy.safetensors"
+    recipe = runpy.run_path(script)
+    recipe["main"](steps=recipe["STEPS"] // 6, out=out)
+    grade = capsys.readouterr().out.splitlines()[-1]
+    command = [sys.executable, script, "--load", out]
+    assert subprocess.check_output(command, text=True).splitlines()[-1] == grade
+    agent = recipe["as_agent"](load_file(out), "french_wari", "preview")
+    assert me.evaluate(agent, agent.game, "random").matches[0].interval[0] > 0.7
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_a_recipe_takes_another_game_and_observation(name, lam):
+    recipe, task = runpy.run_path(ROOT / f"examples/{name}.py"), (lam.name, "counts")
     # Every recipe makes its environments with illegal="raise".
-    runpy.run_path(ROOT / f"examples/{recipe}.py")["train"](network, 2048, 0)
-    changed = [not torch.equal(*pair) for pair in zip(before, network.parameters(), strict=True)]
-    assert changed[0]
-    assert sum(changed) >= len(changed) - 1  # A bias shared by all logits has no gradient.
-    assert me.evaluate(network.as_agent(), game, "random", games=20).matches[0].forfeits == 0
+    agent = recipe["as_agent"](recipe["train"](*task, 4096, 0), *task)
+    assert agent.game == lam
+    assert me.evaluate(agent, lam, "random", games=20).matches[0].forfeits == 0
+
+
+def test_sb3_remembers_that_it_trained_on_whole_matches(tmp_path, monkeypatch):
+    main, out = runpy.run_path(ROOT / "examples/sb3_self_play.py")["main"], tmp_path / "policy"
+    graded = []
+    monkeypatch.setattr(me, "grade", lambda agent, game: graded.append(agent.game))
+    main("lam_waladach", steps=1, whole_match=True, out=out)
+    main(load=out)
+    assert graded == [me.load_game("lam_waladach")] * 2
