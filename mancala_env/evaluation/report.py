@@ -84,7 +84,7 @@ def _lost_openings(grades: Sequence[Grade]) -> list[str]:
         "<h2>Lost openings</h2>",
         _note(
             f"Here are {len(games)} of the {lost:,}, the first in the book's order. Each game "
-            "stops at the move that lost it. mancala grade --records saves them all."
+            "stops at the move that lost it. The grade command's --records saves them all."
         ),
         page.viewer({"games": games}, "section"),
     ]

@@ -74,6 +74,7 @@ export class Graph {
         shapes.push(text(LEFT + this.width + 7, y(share), "start", signed(share)));
     }
     shapes.push(svg("path", { class: "exact", d: line(exact) }));
+    shapes.push(text(LEFT + this.width, HEIGHT - 12, "end", "move"));
     this.cursor = svg("path", { class: "cursor" });
     this.x = x;
 

@@ -52,7 +52,7 @@ class LiveGame {
     enable(parts.review, state.over && !state.task && !state.game.review);
     parts.review.classList.toggle("primary", state.over && !state.game.review);
     const tasks = {
-      reply: `${state.game.names[1 - state.seat]} is thinking`,
+      reply: "Thinking",
       hint: "Solving this position",
       review: "Reviewing the game",
     };
