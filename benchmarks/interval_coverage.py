@@ -5,6 +5,8 @@ The truth is a real result on a whole book or suite. Each simulation draws from 
 ./run python benchmarks/interval_coverage.py
 """
 
+import functools
+
 import numpy as np
 
 import mancala_env as me
@@ -36,7 +38,9 @@ def main():
         shares = coverage(difference_interval, truth, first, second)
         rows.append((f"a difference of {100 * truth:.1f}", *shares))
     moves = me.evaluate("alphabeta", game, [], exact=True).exact.per_position
-    for name, interval in (("keeps_outcome", score_interval), ("counters_lost", cost_interval)):
+    margins = np.ma.masked_invalid(me.load_suite(game).margins)
+    of_costs = functools.partial(cost_interval, blunder=margins.ptp(axis=1).mean() / 2)
+    for name, interval in (("keeps_outcome", score_interval), ("counters_lost", of_costs)):
         values = np.array([getattr(move, name) for move in moves])
         shares = coverage(interval, values.mean(), values)
         rows.append((f"`{name}` of {values.mean():.2f}", *shares))

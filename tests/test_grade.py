@@ -183,9 +183,15 @@ def test_about_95_percent_of_grades_differences_and_costs_are_covered(size):
     for truth, intervals in (
         (0.35, map(score_interval, first)),
         (0.05, map(difference_interval, first, second)),
-        (0.55, map(cost_interval, costs)),
+        (0.55, (cost_interval(sample, 4) for sample in costs)),
     ):
         assert 0.93 < np.mean([low <= truth <= high for low, high in intervals]) < 0.985
+
+
+def test_a_few_moves_without_a_mistake_leave_room_for_a_blunder():
+    low, high = cost_interval(np.zeros(30), blunder=8)
+    assert low == 0
+    assert 0.8 < high < 1.1  # Up to one move in nine may be one.
 
 
 def test_protocol_2_plays_one_round_from_both_seats_of_the_book(tmp_path):

@@ -17,7 +17,7 @@ from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, as_game, encoding_of, first_position
 
-_SUM_TOLERANCE = 0.01  # A softmax in bfloat16 misses one by up to 0.004.
+_SUM_TOLERANCE = 0.005  # A softmax in bfloat16 misses one by up to 0.004.
 
 
 class PolicyAgent(PackedAgent):

@@ -136,6 +136,7 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
     legal = np.column_stack([suite.margins > -np.inf, np.zeros(len(suite), np.bool_)])
     best = suite.margins.max(axis=1)
     costs = np.where(margins > -np.inf, (best[:, None] - margins) / 2, 0)
+    blunders = costs[:, :-1].max(axis=1)
     throws = ~legal | (np.sign(margins) != np.sign(best)[:, None])
     thrown, inexact, lost = (
         (chances * x).sum(axis=1) for x in (throws, ~legal | (costs > 0), costs)
@@ -146,7 +147,7 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
         intervals = {
             "keeps_outcome": score_interval(kept[group]),
             "optimal": score_interval(optimal[group]),
-            "counters_lost": cost_interval(lost[group]),
+            "counters_lost": cost_interval(lost[group], float(blunders[group].mean())),
         }
         means = (kept[group].mean(), optimal[group].mean(), lost[group].mean(dtype=np.float32))
         return Accuracy(

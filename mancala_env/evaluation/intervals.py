@@ -34,11 +34,12 @@ def difference_interval(first: Doubles, second: Doubles) -> tuple[float, float]:
     return 2 * low - 1, 2 * high - 1
 
 
-def cost_interval(costs: Doubles) -> tuple[float, float]:
+def cost_interval(costs: Doubles, blunder: float) -> tuple[float, float]:
     """A 95% interval for the mean of `costs` [N], none negative and most of them zero.
 
-    They count as shares of the largest, which makes the interval lean upwards as it should.
+    They count as shares of the largest, which makes the interval lean upwards as it should. That
+    is at least a typical `blunder`, so that a sample which happens to hold none stays uncertain.
     """
-    largest = max(float(costs.max()), 1.0)
+    largest = max(float(costs.max()), blunder)
     low, high = score_interval(costs / largest)
     return largest * low, largest * high
