@@ -42,6 +42,21 @@ def print_table(headings, rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
+def spread(values):
+    return f"{np.mean(values):.1f} ({min(values):.1f} to {max(values):.1f})"
+
+
+def trained(folder, game, change, minutes, seed):
+    """The run with the "KEY=VALUE ..." of `change`. One that is already in `folder` goes on."""
+    from mancala_cli.parsing import settings
+    from mancala_training import load_config, train
+
+    out = folder / "-".join([game, *change.split(), f"{minutes:g}min", str(seed)])
+    report = {"times": 4, "keep": 5, "games": 2, "openings": 0}
+    run = {"minutes": minutes, "seed": seed, "out": out, "resume": True, "report": report}
+    return train(load_config(game, settings(change.split()), **run))
+
+
 def reference_positions(name):
     """The tests' 2,000 solved positions: the single round, states [N, 18] and margins [N, A]."""
     game = me.load_game(name).single_round()

@@ -1,58 +1,52 @@
-"""What a short run on one core learns, at one ply, over several seeds.
+"""What changes to a config do to the grade of a short run on one core, over several seeds.
 
-    ./run python benchmarks/short_runs.py GAME [--minutes 3 | --steps N] [--seeds 3] [KEY=VALUE ...]
+    ./run python benchmarks/short_runs.py GAME [--minutes 3] [--seeds 3] "KEY=VALUE KEY=VALUE" ...
 
-Each KEY=VALUE is tried by itself, beside the default config.
+Each quoted group is tried beside the game's default config, with any --base settings in both. Runs
+are kept in --folder and are not trained again, so empty it after changing the code.
 """
 
-import tempfile
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import torch
 import typer
 
 import mancala_env as me
-from common import keeps_outcome, print_table, scores
-from mancala_cli.parsing import settings
-from mancala_training import load_config, train
-
-
-def from_the_start(game, agent, opponent):
-    """The score over 500 games from each seat, in which only the opponent's choices vary."""
-    states, seats = game.to_states([game.initial()] * 1000), np.arange(1000) % 2
-    return scores(game, agent, me.make_agent(opponent, game, seed=0), states, seats).mean()
-
-
-def one_run(name, change, budget, seed):
-    with tempfile.TemporaryDirectory() as folder:
-        config = load_config(name, settings(change.split()), seed=seed, out=folder, **budget)
-        result, game = train(config), config.rules()
-        agent = me.make_agent(result, game, simulations=0)
-    return (
-        keeps_outcome(agent, name),
-        result.metrics[-1]["keeps_outcome"],
-        *(match.score for match in me.evaluate(agent, game).matches),
-        *(from_the_start(game, agent, opponent) for opponent in ("random", "greedy")),
-    )
+from common import ROOT, print_table, spread, trained
+from mancala_env.evaluation.intervals import difference_interval
 
 
 def main(
     game: str,
     changes: Annotated[list[str] | None, typer.Argument()] = None,
+    base: str = "",
     minutes: float = 3,
-    steps: int | None = None,
     seeds: int = 3,
+    simulations: int = 0,
+    split: str = "validation",
+    folder: Path = ROOT / "runs/benchmarks",
 ):
-    budget = {"steps": steps} if steps else {"minutes": minutes}
+    torch.set_num_threads(1)
 
-    def row(change):
-        runs = np.array([one_run(game, change, budget, seed) for seed in range(seeds)])
-        return change or "default", *(
-            " ".join(f"{100 * x:.1f}" for x in column) for column in runs.T
-        )
+    def held(change):
+        """Which openings each seed's agent held, [seeds, openings]."""
+        runs = (trained(folder, game, f"{base} {change}", minutes, seed) for seed in range(seeds))
+        agents = (me.make_agent(run, run.config.rules(), simulations=simulations) for run in runs)
+        return np.array([me.grade(agent, agent.game, split).held for agent in agents], float)
 
-    versus = ("v random", "v greedy", "from the start: v random", "v greedy")
-    print_table((game, "reference", "validation", *versus), map(row, ["", *(changes or [])]))
+    def rows():
+        default = held("")
+        yield "default", spread(100 * default.mean(axis=1)), ""
+        for change in changes or ():
+            other = held(change)
+            low, high = difference_interval(other.mean(axis=0), default.mean(axis=0))
+            gain = 100 * (other.mean() - default.mean())
+            paired = f"{gain:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+            yield f"`{change}`", spread(100 * other.mean(axis=1)), paired
+
+    print_table((game, "grade (range of seeds)", "gain (paired 95% interval)"), rows())
 
 
 if __name__ == "__main__":

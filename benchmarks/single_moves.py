@@ -1,4 +1,4 @@
-"""One move from Python, beside OpenSpiel: its cost, and that Kalah is the same game as its mancala.
+"""What one move from Python costs, beside OpenSpiel.
 
 MANCALA_EXTRAS=peers ./run python benchmarks/single_moves.py
 """
@@ -24,31 +24,8 @@ def job(start, legal_actions, play):
     return lambda: len([legal_actions(play(position, action)) for position, action in moves])
 
 
-def compare_kalah(games):
-    """Raises at the first difference. Returns the moves played."""
-    ours, theirs, moves = me.load_game("kalah"), pyspiel.load_game("mancala"), 0
-    for _ in range(games):
-        position, state = ours.initial(), theirs.new_initial_state()
-        while legal := ours.legal_actions(position):
-            offset = 8 if position.player else 1
-            store1, *row0, store0 = state.observation_tensor(0)[:8]
-            assert (*row0, *state.observation_tensor(0)[8:14]) == position.holes
-            assert (store0, store1, state.current_player()) == (*position.captured, position.player)
-            assert sorted(state.legal_actions()) == [action + offset for action in legal]
-            action = int(RNG.choice(legal))
-            position, state, moves = (
-                ours.play(position, action),
-                state.child(action + offset),
-                moves + 1,
-            )
-        assert state.is_terminal()
-        assert state.returns()[0] == np.sign(position.captured[0] - position.captured[1])
-    return moves
-
-
 def main():
     use_one_core()
-    print(f"Kalah equals OpenSpiel's mancala over 1,000 games, {compare_kalah(1000):,} moves.")
     oware = pyspiel.load_game("oware").new_initial_state()
     jobs = {"OpenSpiel's oware": job(oware, pyspiel.State.legal_actions, pyspiel.State.child)}
     for game in map(me.load_game, GAMES):

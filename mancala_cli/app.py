@@ -96,8 +96,8 @@ def train(
     tables.say(f"Checkpoint: {result.checkpoint}", "")
     against = ["random", "greedy", "alphabeta:depth=6"]
     game, games = result.config.rules(), result.config.report.games
-    # One ply keeps this short: a match can run to thousands of moves.
-    agent = me.make_agent(result, game, simulations=0)
+    # No search keeps this short: a match can run to thousands of moves.
+    agent = me.make_agent(result, game, simulations=0, network=result.config.network.module)
     graded = monitored_book(result.config) is not None
     tables.show_layout(me.evaluate(agent, game, against, games, grade=graded).layout())
 

@@ -5,9 +5,13 @@ import json
 from pathlib import Path
 
 import numpy as np
+import torch
 from hypothesis import strategies as st
 
 import mancala_env as me
+from mancala_env.agents.checkpoint import Checkpoint
+from mancala_env.agents.design import Design
+from mancala_env.agents.learned import LearnedAgent
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
@@ -29,6 +33,10 @@ VARIANTS = [
     me.load_game("lam_waladach", max_rounds=2, opening="never"),
     me.load_game("lam_waladach"),
 ]
+
+# Hole a captures and earns the move at c, which takes the last eight. If values changed sign with
+# depth, that second move would count for the opponent.
+EXTRA_MOVE_WINS = me.Position((1, 3, 1, 3, 0, 0, 0, 0, 0, 2, 1, 1), (16, 20), 0)
 
 variants = st.sampled_from(VARIANTS)
 seeds = st.integers(0, 2**32)
@@ -55,6 +63,16 @@ def share_kept(agent, name):
     _, states, margins = solved(name)
     played = margins[np.arange(len(states)), agent.choose(states, np.random.default_rng(0))]
     return np.mean(np.sign(played) == np.sign(margins.max(axis=1)))
+
+
+def ignorant(game, simulations, algorithm="minimax"):
+    """An agent whose network calls everything even, so that only its search can know anything."""
+    shape = {"width": 4, "blocks": 0, "pattern_width": 0}
+    design = Design(shape, algorithm, "features" if algorithm == "minimax" else "preview")
+    network = design.build(game)
+    for parameter in network.parameters():
+        torch.nn.init.zeros_(parameter)
+    return LearnedAgent(game, Checkpoint(game, design, network, 0.0), simulations=simulations)
 
 
 def random_game(game, seed):

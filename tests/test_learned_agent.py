@@ -10,28 +10,14 @@ import safetensors.torch
 import torch
 
 import mancala_env as me
-from mancala_env.agents import tree
-from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.agents.devices import pick_device
-from mancala_env.agents.learned import LearnedAgent
-from mancala_env.agents.network import Network
-from mancala_env.agents.search import search
+from mancala_env.agents.model import Model
 from mancala_env.rules.description import PER_MOVE
 from mancala_env.rules.game import pack_position
-from mancala_training import targets
-from support import minimax, share_kept, solved
-
-# Hole a captures and earns the move at c, which takes the last eight. If values changed sign with
-# depth, that second move would count for the opponent.
-EXTRA_MOVE_WINS = me.Position((1, 3, 1, 3, 0, 0, 0, 0, 0, 2, 1, 1), (16, 20), 0)
-
-
-def ignorant(game, simulations):
-    """An agent whose network calls everything even, so that only its search can know anything."""
-    network = Network(game, 4, 0, 0)
-    for parameter in network.parameters():
-        torch.nn.init.zeros_(parameter)
-    return LearnedAgent(game, Checkpoint(game, network, 0.0), simulations=simulations)
+from mancala_training import load_config
+from mancala_training.algorithms.minimax import Minimax
+from mancala_training.self_play import Rounds
+from support import EXTRA_MOVE_WINS, ignorant, minimax, share_kept, solved
 
 
 def test_features_tell_what_each_move_and_the_next_would_take(game):
@@ -66,15 +52,18 @@ def test_a_values_sign_follows_who_moves_not_the_depth(lam):
 
 
 def test_a_targets_sign_follows_who_moves_not_the_depth(lam):
-    settings, forest = (
-        tree.Settings(400, True, 0.0, 1.0),
-        tree.new_forest(lam.rules, 1, 400),
+    search = {"games": 1, "simulations": 400, "stall_chance": 0, "second_chance": 0}
+    config = load_config(lam.name, self_play=search)
+    spec, settings, root = config.spec(), config.self_play, pack_position(lam, EXTRA_MOVE_WINS)
+    model, rounds = (
+        Model(spec, ignorant(lam, 0).network),
+        Rounds(spec, settings, np.random.default_rng(0)),
     )
-    roots = pack_position(lam, EXTRA_MOVE_WINS)
-    search(ignorant(lam, 0).network, lam.rules, forest, settings, roots, np.zeros(1, np.float32))
-    samples = targets.collect(lam.rules, forest, settings, 0.0)
-    np.testing.assert_array_equal(samples.states[-1], roots[0])
-    assert samples.chances[-1].tolist() == [1] * 12 + [0] * 36
+    rounds.packed = root.copy()
+    with model.searching():
+        samples = Minimax(spec, settings).play(model, rounds)
+    np.testing.assert_array_equal(samples.packed[-1], root[0])
+    assert samples.values[-1].tolist() == [1] * 12 + [0] * 36
 
 
 def test_search_improves_on_a_network_that_knows_nothing(game):
@@ -132,7 +121,7 @@ def test_a_network_that_does_not_fit_the_game_does_not_play(wari, lam):
     agent = ignorant(wari, 0)
     for network in (ignorant(lam, 0).network, torch.nn.Linear(2, 2), None):
         agent.network = network
-        with pytest.raises(me.InvalidArgumentError, match="is not one for french_wari"):
+        with pytest.raises(me.InvalidArgumentError, match=r"must map float32 \[B, \d+\]|of type Module"):
             agent.act(wari.initial())
 
 

@@ -10,11 +10,11 @@ import pytest
 import torch
 
 import mancala_env as me
+from mancala_env.agents.network import Network
 from mancala_env.evaluation.grade import grade_on
 from mancala_training import load_config, train
-from mancala_training.replay import ReplayBuffer
-from mancala_training.self_play import SelfPlay
-from mancala_training.targets import Samples
+from mancala_training.replay import ReplayBuffer, Samples
+from mancala_training.self_play import Rounds
 from support import TINY_RUN, share_kept
 
 
@@ -64,7 +64,7 @@ def test_only_the_reports_consult_the_solver_and_nothing_is_learned_from_them(
 
 def test_lam_waladach_trains_on_every_split():
     config = load_config("lam_waladach")
-    games = SelfPlay(config.rules(), config.self_play, np.random.default_rng(0)).games
+    games = Rounds(config.spec(), config.self_play, np.random.default_rng(0)).packed
     assert set(games[:, 6]) == set(range(1, 12))
 
 
@@ -93,6 +93,24 @@ def test_a_stopped_and_resumed_run_ends_with_the_same_weights(tiny_run, tmp_path
     assert result.finished
     assert torch.equal(weights(result), weights(tiny_run))
     assert train(config).metrics == result.metrics
+
+
+def test_bfloat16_computes_in_it_stores_float32_and_resumes_exactly(tmp_path, monkeypatch):
+    computed_in, forward = set(), Network.forward
+    monkeypatch.setattr(
+        Network, "forward", lambda net, x: computed_in.add(x.dtype) or forward(net, x)
+    )
+    changes = {"report.times": 2, "precision": "float32"}
+    exact = weights(train(tiny(tmp_path / "exact", **changes)))
+    assert computed_in == {torch.float32}
+    changes["precision"] = "bfloat16"
+    whole = weights(train(tiny(tmp_path / "whole", **changes)))
+    assert torch.bfloat16 in computed_in
+    assert not whole.equal(whole.bfloat16().float())
+    assert 0 < (whole - exact).abs().mean() < 0.1 * exact.abs().mean()
+    config = tiny(tmp_path / "stopped", resume=True, **changes)
+    assert not train(config, stop_after(1)).finished
+    assert weights(train(config)).equal(whole)
 
 
 def test_another_seed_gives_other_weights(tiny_run, tmp_path):
@@ -203,7 +221,7 @@ def test_the_buffer_keeps_the_newest_in_order():
         column = np.array(numbers)[:, None]
         return Samples(column.repeat(8, 1), column.repeat(48, 1), column.repeat(6, 1))
 
-    buffer = ReplayBuffer(5, me.load_game("french_wari"))
+    buffer = ReplayBuffer(5, load_config("french_wari").spec())
     for numbers, kept in [
         (range(3), range(3)),
         (range(3, 7), range(2, 7)),

@@ -20,6 +20,7 @@ import torch
 
 import mancala_env as me
 from mancala_training import load_config, ranks, train
+from mancala_training.algorithms.minimax import Minimax
 from mancala_training.learner import Learner
 from mancala_training.ranks import Ranks
 from mancala_training.snapshot import load_snapshot
@@ -170,7 +171,8 @@ def test_gradients_are_averaged_as_if_the_ranks_were_one_batch(tiny_run):
 
     def gradient(place, rows):
         config, network = tiny_run.config, me.make_agent(tiny_run, "french_wari").network
-        learner = Learner(config.rules(), network, config.learner, place, "cpu", torch.float32)
+        algorithm = Minimax(config.spec(), config.self_play)
+        learner = Learner(algorithm, network, config.learner, place, "cpu", torch.float32)
         learner.update(saved(tiny_run.folder).shards[0].buffer.rows(rows), 0, 0)
         return learner.state()["exp_avg"]
 

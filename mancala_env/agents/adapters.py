@@ -1,9 +1,6 @@
 """Users' own policies and agents, made to look like the built-in ones."""
 
-import importlib
 import inspect
-import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +8,7 @@ import numpy as np
 
 from mancala_env.agents.base import PackedAgent
 from mancala_env.arrays import Doubles, Ints, Mask, Packed
-from mancala_env.checks import brief, flag, one_of, unknown_name
+from mancala_env.checks import brief, flag, one_of
 from mancala_env.engine.random_play import streams_from
 from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.rules import packing
@@ -149,28 +146,6 @@ def policy_agent(
     """The kind of agent that fits what `policy` returns."""
     kinds = {"actions": PolicyAgent, "probabilities": SamplingAgent}
     return kinds[one_of("returns", returns, kinds)](game, policy, **options)
-
-
-def import_policy(path: str) -> Any:
-    """The object that "module.function" names. The current folder is searched first."""
-    module_name, _, attribute = path.rpartition(".")
-    if not module_name or not all(part.isidentifier() for part in path.split(".")):
-        raise InvalidArgumentError(f"Write a policy as py:module.function, not py:{path[:100]}.")
-    folder = os.getcwd()
-    sys.path.insert(0, folder)
-    try:
-        importlib.invalidate_caches()
-        module = importlib.import_module(module_name)
-    except Exception as error:
-        raise InvalidArgumentError(
-            f"Cannot import {module_name} for py:{path}: {type(error).__name__}: {error}"
-        ) from error
-    finally:
-        sys.path.remove(folder)
-    if not hasattr(module, attribute):
-        public = [name for name, value in vars(module).items() if callable(value)]
-        raise InvalidArgumentError(unknown_name(f"function in {module_name}", attribute, public))
-    return getattr(module, attribute)
 
 
 def _takes_two_arguments(policy: Any) -> bool:

@@ -1,6 +1,7 @@
 """The checkpoint format: one safetensors file, with JSON metadata. Loading one runs no code."""
 
 import dataclasses
+import functools
 import hashlib
 import json
 import os
@@ -12,8 +13,8 @@ import safetensors
 import safetensors.torch
 import torch
 
+from mancala_env.agents.design import Design, NetworkLike, find_network
 from mancala_env.agents.features import FEATURES_VERSION
-from mancala_env.agents.network import Network
 from mancala_env.checks import brief, check_format, probability
 from mancala_env.errors import FileError, MancalaError
 from mancala_env.files import PathLike, as_path, check_readable, write_atomically
@@ -26,6 +27,9 @@ MAX_CHECKPOINT_BYTES = 4 << 30
 LATEST = "latest.safetensors"
 """The checkpoint that stands for a run folder."""
 
+_AS_FIRST_RELEASED = {"algorithm": '"minimax"', "input": '"features"', "module": "null"}
+_NAME_THE_NETWORK = "add :network={0} to the agent's name, or network='{0}' to make_agent"
+
 Tensors = dict[str, torch.Tensor]
 Content = TypeVar("Content")
 
@@ -36,6 +40,7 @@ class Checkpoint:
 
     Attributes:
         game: What it was trained for. It plays under any options that do not shape a round.
+        design: How the network is built and read.
         network: The network.
         stall_chance: The chance of a stall after each quiet move that its values allow for.
         config: The training config.
@@ -44,7 +49,8 @@ class Checkpoint:
     """
 
     game: Game
-    network: Network
+    design: Design
+    network: torch.nn.Module
     stall_chance: float
     config: dict[str, Any] = dataclasses.field(default_factory=dict)
     seed: int | None = None
@@ -54,7 +60,7 @@ class Checkpoint:
         """Write the file, whole or not at all, and only if `load_checkpoint` would take it."""
         try:
             weights, metadata = self._contents()
-            _assemble(weights, metadata)
+            _assemble(weights, metadata, self.design.kind if self.design.module else None)
         except MancalaError as error:
             raise FileError(f"Not writing {path}, which could not be opened. {error}") from None
         write_tensors(path, "checkpoint", weights, metadata)
@@ -62,17 +68,22 @@ class Checkpoint:
     def _contents(self) -> tuple[Tensors, dict[str, str]]:
         if not isinstance(self.game, Game):
             raise FileError(f"Its game must be a Game, not {brief(self.game)}.")
-        if not isinstance(self.network, Network):
+        design = self.design
+        if type(self.network) is not design.kind:
             raise FileError(
-                "A checkpoint holds the built-in network, not a "
-                f"{type(self.network).__name__}. Save that module's state_dict() yourself."
+                f"This checkpoint holds {design.module or 'the built-in network'}, not a "
+                f"{type(self.network).__name__}. Train that class by network.module, or save its "
+                "state_dict() yourself."
             )
         fields = {
             "format_version": CHECKPOINT_FORMAT,
             "options": self.game.options,
             "observation_version": OBSERVATION_VERSION,
             "features_version": FEATURES_VERSION,
-            "network": self.network.shape,
+            "algorithm": design.algorithm,
+            "input": design.input,
+            "module": design.module,
+            "network": design.arguments,
             "stall_chance": self.stall_chance,
             "config": self.config,
             "seed": self.seed,
@@ -83,15 +94,21 @@ class Checkpoint:
         return weights, {"game": self.game.name, **as_metadata(fields)}
 
 
-def load_checkpoint(path: PathLike, game: Game | None = None) -> Checkpoint:
-    """Read a checkpoint, or a run folder's latest, onto the CPU. It must be of `game`, if given."""
+def load_checkpoint(
+    path: PathLike, game: Game, network: NetworkLike | None = None, advice: str = _NAME_THE_NETWORK
+) -> Checkpoint:
+    """Read a checkpoint of `game`, or a run folder's latest, onto the CPU.
+
+    A user's own class is never imported by the name in the file. They must give it as `network`,
+    and are otherwise told so by `advice`, with that name filled in.
+    """
     path = as_path(path)
     if os.path.isdir(path):
         path /= LATEST
-    checkpoint = read_tensors(
-        path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES, _assemble
-    )
-    if game is not None and round_rules(game) != round_rules(checkpoint.game):
+    kind = None if network is None else find_network(network)
+    assemble = functools.partial(_assemble, kind=kind, advice=advice)
+    checkpoint = read_tensors(path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES, assemble)
+    if round_rules(game) != round_rules(checkpoint.game):
         raise FileError(
             f"The checkpoint {path} plays {describe(checkpoint.game)}, not {describe(game)}. "
             "Choose that game, or another checkpoint."
@@ -167,30 +184,62 @@ def _checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:
     layout = {name: (str(tensor.dtype), tensor.shape) for name, tensor in tensors.items()}
     digest = hashlib.sha256(json.dumps([metadata, layout], sort_keys=True).encode())
     for name in sorted(tensors):
-        digest.update(tensors[name].flatten().view(torch.uint8).numpy().data)
+        # An empty tensor may have any stride, which `flatten` would keep and `view` refuse.
+        flat = tensors[name].as_strided([tensors[name].numel()], [1])
+        digest.update(flat.view(torch.uint8).numpy().data)
     return f"sha256:{digest.hexdigest()}"
 
 
-def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Checkpoint:
+def _assemble(
+    tensors: Tensors, metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice: str = ""
+) -> Checkpoint:
     check_format("features", json_field(metadata, "features_version", int), FEATURES_VERSION)
     observation_version = json_field(metadata, "observation_version", int)
     check_format("observation", observation_version, OBSERVATION_VERSION, oldest=0)
     game = Game(metadata.get("game", ""), **json_field(metadata, "options", dict))
-    shape = json_field(metadata, "network", dict)
-    with torch.device("meta"):  # Takes no memory, whatever size the metadata claims.
-        network = Network(game, *map(shape.get, ("width", "blocks", "pattern_width")))
-    expected = {name: tensor.shape for name, tensor in network.state_dict().items()}
-    if {name: tensor.shape for name, tensor in tensors.items()} != expected:
-        raise FileError("Its weights do not fit the network that its metadata describes.")
-    weights = {name: tensor.float() for name, tensor in tensors.items()}
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
+    design = _design(metadata, kind, advice)
+    # On "meta" the built-in network takes no memory, whatever size the metadata claims.
+    with torch.random.fork_rng(devices=[]), torch.device("cpu" if design.module else "meta"):
+        network = design.build(game)
+    expected = network.state_dict()
+    if {n: t.shape for n, t in tensors.items()} != {n: t.shape for n, t in expected.items()}:
+        raise FileError(
+            f"Its weights do not fit {design.module or 'the network'} as its metadata describes it."
+        )
+    weights = {name: tensor.to(expected[name].dtype) for name, tensor in tensors.items()}
+    network.load_state_dict(weights, assign=not design.module)
+    finite = all(weight.isfinite().all() for weight in network.parameters())
+    if not finite or any(buffer.isnan().any() for buffer in network.buffers()):
         raise FileError("Some of its weights are NaN or infinite.")
-    network.load_state_dict(weights, assign=True)
     return Checkpoint(
         game,
+        design,
         network,
         probability("Its stall_chance", json_field(metadata, "stall_chance", int | float)),
         json_field(metadata, "config", dict),
         json_field(metadata, "seed", int | None),
         json_field(metadata, "cost", dict),
     )
+
+
+def _design(metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice: str) -> Design:
+    metadata = _AS_FIRST_RELEASED | metadata
+    module, arguments = (
+        json_field(metadata, "module", str | None),
+        json_field(metadata, "network", dict),
+    )
+    design = Design(
+        arguments, *(json_field(metadata, name, str) for name in ("algorithm", "input"))
+    )
+    if module is None:
+        if kind is not None:
+            raise FileError(
+                f"It holds the built-in network, not a {kind.__name__}. Name no network."
+            )
+        return design
+    if kind is None:
+        raise FileError(
+            f"It holds a network of the class {brief(module)}, and opening a file imports nothing. "
+            f"If you trust that module, {advice.format(module[:200])}."
+        )
+    return dataclasses.replace(design, kind=kind, module=module)

@@ -11,8 +11,9 @@ from typing import Any, cast
 import numpy as np
 
 from mancala_env.agents import baselines
-from mancala_env.agents.adapters import WrappedAgent, import_policy, policy_agent
+from mancala_env.agents.adapters import WrappedAgent, policy_agent
 from mancala_env.agents.base import Agent, PackedAgent
+from mancala_env.agents.importing import import_named
 from mancala_env.checks import brief, normal_name, optional_seed, probability, unknown_name
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.files import PathLike, as_path, shipped_folder
@@ -42,7 +43,8 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
             colon, as in "alphabeta:depth=6,epsilon=0.1".
         game: The game or its name.
         **options: `seed` and `epsilon` for any agent; `depth` for alphabeta; `simulations` for
-            mcts and learned agents; `device` for learned agents; `max_nodes` for perfect;
+            mcts and learned agents; `device`, and the class or name of your own `network`, for
+            learned agents; `max_nodes` for perfect;
             `batched` and `observation` for a function. These win over options in the string.
     """
     game = as_game(game)
@@ -54,7 +56,11 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
     else:  # A path object is a path, even to a folder called "greedy".
         made, written = _from_path(as_path(agent), game, options), {}
     text = os.fspath(agent)
-    shown = [f"{name}={value}" for name, value in options.items() if name != "seed"]
+    shown = [
+        f"{name}={getattr(value, '__name__', value)}"
+        for name, value in options.items()
+        if name != "seed"
+    ]
     made.name = text + ("," if written else ":") + ",".join(shown) if shown else text
     return made
 
@@ -100,7 +106,7 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
         kind, allowed = _BASELINES[name]
         return kind(game, **_known(name, options, allowed))
     if target.startswith("py:"):
-        found = import_policy(target.removeprefix("py:").strip())
+        found = import_named(target.removeprefix("py:").strip(), "function")
         if hasattr(found, "choose"):
             return make_agent(found(game) if isinstance(found, type) else found, game, **options)
         known = _known("policy", options, ["batched", "observation", "returns"])
@@ -119,7 +125,9 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
 def _from_path(path: Path, game: Game, options: dict[str, Any]) -> PackedAgent:
     from mancala_env.agents.learned import load_agent
 
-    return load_agent(path, game, **_known("learned agent", options, ["simulations", "device"]))
+    return load_agent(
+        path, game, **_known("learned agent", options, ["simulations", "device", "network"])
+    )
 
 
 def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAgent:

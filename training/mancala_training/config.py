@@ -10,103 +10,44 @@ import pydantic
 import tomli_w
 from pydantic import Field
 
-from mancala_env.agents.network import MAX_BLOCKS, MAX_WIDTH
+from mancala_env.agents.design import Design, check_input, name_of
+from mancala_env.agents.model import Spec
 from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError
 from mancala_env.files import read_text, shipped_folder
 from mancala_env.games import GAMES
 from mancala_env.rules.game import Game
 from mancala_env.rules.options import options_of
+from mancala_training.algorithms import ALGORITHMS
+from mancala_training.sections import (
+    ANY_CASE,
+    LearnerConfig,
+    NetworkConfig,
+    RecordedName,
+    ReportConfig,
+    Section,
+    SelfPlayConfig,
+)
 
 CONFIG_FORMAT = 1
 MAX_CONFIG_BYTES = 1 << 20
 HEADING = "# A resolved config of mancala-env.\n"
 
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
+_DEFAULT_ALGORITHM = "minimax"
 _BUDGETS = ("minutes", "steps")
 
-Share = Annotated[float, Field(ge=0, le=1)]
-_ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
 
-
-class _Section(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(
-        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
-
-
-class NetworkConfig(_Section):
-    """The network's shape."""
-
-    width: int = Field(ge=1, le=MAX_WIDTH)
-    """Units in each layer."""
-    blocks: int = Field(ge=0, le=MAX_BLOCKS)
-    """Residual blocks, of two layers each."""
-    pattern_width: int = Field(ge=0, le=MAX_WIDTH)
-    """The length of the vector learned for each pattern of six holes, up to `width`. 0 for none."""
-
-
-class SelfPlayConfig(_Section):
-    """How each rank makes its training positions."""
-
-    games: int = Field(ge=1, le=100_000)
-    """Games played at once."""
-    simulations: int = Field(ge=0, le=10_000)
-    """Positions scored for each move. The last position's moves are all scored, even past this."""
-    random_moves: Share
-    """The chance of playing a random move instead of the best one."""
-    quiet_limit: int = Field(ge=1, le=200)
-    """A game is dropped after this many moves without a capture."""
-    drop_endings: Share
-    """The chance, after each move with ten counters or fewer left, that the game is dropped."""
-    second_chance: Share
-    """How far targets treat the two best moves' chances as independent. 0 is plain minimax."""
-    stall_chance: float = Field(ge=0, le=0.5)
-    """Targets assume that each quiet move stalls the round with this chance."""
-    even_split: Share
-    """Where holes change hands, the share of rounds with a row each. The rest cover all splits."""
-
-
-class LearnerConfig(_Section):
-    """How the network is fitted."""
-
-    batch_size: int = Field(ge=1, le=1_000_000)
-    """Positions in each rank's part of an update."""
-    buffer_size: int = Field(ge=1, le=20_000_000)
-    """Positions that each rank keeps."""
-    reuse: float = Field(gt=0, le=1000)
-    """How often a position is trained on, on average."""
-    learning_rate: float = Field(gt=0, le=1e30)
-    """AdamW's highest rate. It falls in a line to zero as the budget is spent."""
-    weight_decay: float = Field(ge=0, le=1)
-    """AdamW's weight decay."""
-    policy_weight: float = Field(ge=0, le=1000)
-    """The policy loss's weight beside the value loss."""
-
-
-class ReportConfig(_Section):
-    """How a run is watched and saved."""
-
-    times: int = Field(default=20, ge=1, le=10_000)
-    """Reports in a run. Each writes metrics, a checkpoint and the state to resume from."""
-    max_seconds: float = Field(default=240.0, gt=0, le=280)
-    """The longest time between two reports."""
-    games: int = Field(default=200, ge=2, le=100_000, multiple_of=2)
-    """Games against each baseline in a report, and in the closing evaluation."""
-    openings: int = Field(default=250, ge=0, le=1000)
-    """How many of the validation book's openings a report grades on. With 0, nothing is graded."""
-    keep: int = Field(default=3, ge=1, le=1_000_000)
-    """How many of the newest checkpoints are kept."""
-
-
-class Config(_Section):
+class Config(Section):
     """A whole run. `Config(game="french_wari", minutes=1)` fills in the rest."""
 
     format: int = CONFIG_FORMAT
     """The version of the config format."""
     game: str
     """The game's name."""
-    options: dict[str, Any] = {}
+    algorithm: str = _DEFAULT_ALGORITHM
+    """What is searched and learned. Each has a default file of its own."""
+    options: dict[str, Any] = Field(default_factory=dict)
     """The game's options. Training covers every value of those that do not shape a round."""
     minutes: float | None = Field(None, gt=0, le=1_000_000)
     """The budget in minutes of training. Compiling and reports do not count."""
@@ -124,27 +65,30 @@ class Config(_Section):
     """Ranks to start on this machine."""
     threads: int = Field(1, ge=1, le=256)
     """torch's threads in each rank."""
-    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], _ANY_CASE] = "auto"
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], ANY_CASE] = "auto"
     """Where the network runs."""
-    precision: Annotated[Literal["auto", "float32", "bfloat16"], _ANY_CASE] = "auto"
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], ANY_CASE] = "auto"
     """What the network computes in: by default bfloat16 where the hardware has it."""
     network: NetworkConfig
-    self_play: SelfPlayConfig
+    self_play: pydantic.SerializeAsAny[SelfPlayConfig]
     learner: LearnerConfig
     report: ReportConfig = ReportConfig()
 
     def __init__(self, /, **values: Any) -> None:
         given = merged({}, values)
+        values = _with_defaults(given)
         try:
-            super().__init__(**_with_defaults(given))
+            super().__init__(**values)
         except pydantic.ValidationError as error:
-            raise InvalidArgumentError(" ".join(map(_explain, error.errors()[:5]))) from None
+            causes = (_explain(cause, values["algorithm"]) for cause in error.errors()[:5])
+            raise InvalidArgumentError(" ".join(causes)) from None
         # pydantic takes the game's defaults for given values, which would overrule a resumed run.
         self.model_fields_set.intersection_update(given)
         for name, section in self:
-            if isinstance(section, _Section):
+            if isinstance(section, Section):
                 section.model_fields_set.intersection_update(given.get(name, ()))
         self.rules()
+        check_input(self.algorithm, self.network.input)
         if self.minutes is not None and self.steps is not None:
             raise InvalidArgumentError("Give the budget as minutes or as steps, not both.")
         if self.self_play.games * (self.self_play.simulations + 12) > _MAX_POSITIONS_PER_SEARCH:
@@ -152,6 +96,11 @@ class Config(_Section):
                 "self_play.games times (self_play.simulations + 12) must be at most "
                 f"{_MAX_POSITIONS_PER_SEARCH:,}. Lower one of them."
             )
+
+    @pydantic.field_validator("self_play", mode="before")
+    @classmethod
+    def _as_the_algorithms(cls, values: Any, info: pydantic.ValidationInfo) -> Any:
+        return ALGORITHMS[info.data["algorithm"]].settings_kind.model_validate(values)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Config) and self.model_dump() == other.model_dump()
@@ -164,17 +113,32 @@ class Config(_Section):
         """The game with its options."""
         return Game(self.game, **self.options)
 
+    def spec(self) -> Spec:
+        """What the network must do. This imports nothing."""
+        return Design({}, self.algorithm, self.network.input).spec(self.rules())
+
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes`, whose keys may be dotted, as in "learner.batch_size"."""
         return type(self)(**merged(self.given(), changes))
 
     def to_dict(self) -> dict[str, Any]:
         """What a run folder and a checkpoint record: all but `out` and `resume`."""
-        return self.model_dump(exclude_none=True, exclude={"out", "resume"})
+        values = self.model_dump(exclude_none=True, exclude={"out", "resume"})
+        if self.network.module is not None:
+            values["network"]["module"] = name_of(self.network.module)
+        return values
 
     def to_toml(self) -> str:
         """`to_dict` as a file that `load_config` reads."""
         return HEADING + tomli_w.dumps(self.to_dict())
+
+
+def recorded_config(values: Mapping[str, Any]) -> Config:
+    """The config that a run stored, whose network the user has yet to name."""
+    config = Config(**values)
+    if config.network.module is None:
+        return config
+    return config.updated({"network.module": RecordedName(config.network.module)})
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -199,11 +163,14 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     if "game" not in values:
         raise InvalidArgumentError('The key "game" is missing. Add game = "french_wari", say.')
     game = one_of("game", values["game"], GAMES)
-    return merged(read_toml(shipped_folder("configs") / f"{game}.toml"), values | {"game": game})
+    algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
+    file = f"{game}.toml" if algorithm == _DEFAULT_ALGORITHM else f"{game}_{algorithm}.toml"
+    defaults = read_toml(shipped_folder("configs") / file)
+    return merged(defaults, values | {"game": game, "algorithm": algorithm})
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` laid over it, a section deep. A new budget replaces the old one."""
+    """`base` with `changes` laid over it, table by table. A new budget replaces the old one."""
     changes, values = _with_normal_keys(changes), dict(base)
     if any(changes.get(key) is not None for key in _BUDGETS):
         values = {key: value for key, value in values.items() if key not in _BUDGETS}
@@ -214,10 +181,18 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         if isinstance(value, pydantic.BaseModel):
             value = value.model_dump()
         if isinstance(value, Mapping):
-            below = values.get(key)
-            value = {**(below if isinstance(below, Mapping) else {}), **_with_normal_keys(value)}
+            value = _laid_over(values.get(key), _with_normal_keys(value))
         if value is not None or key not in _BUDGETS:
             values[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
+    return values
+
+
+def _laid_over(below: object, changes: Mapping[str, Any]) -> dict[str, Any]:
+    values = dict(below) if isinstance(below, Mapping) else {}
+    for dotted, given in changes.items():
+        key, _, inner = str(dotted).partition(".")
+        value = {inner: given} if inner else given
+        values[key] = _laid_over(values.get(key), value) if isinstance(value, Mapping) else value
     return values
 
 
@@ -226,22 +201,28 @@ def _with_normal_keys(values: Mapping[str, Any]) -> dict[str, Any]:
         raise InvalidArgumentError(f"Changes to a config are a dict, not {brief(values)}.")
     normal = {}
     for key, value in values.items():
-        if (name := normal_name(str(key))) in normal:
+        # The names of a network's arguments are the user's, and keep their spelling.
+        ours, dot, theirs = str(key).partition("arguments.")
+        if (name := normal_name(ours) + dot + theirs) in normal:
             raise InvalidArgumentError(f"The config key {brief(name)} is given twice.")
         normal[name] = value
     return normal
 
 
-def _explain(error: Any) -> str:
+def _explain(error: Any, algorithm: str) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] != "extra_forbidden":
         rule = "Input should be a table" if error["type"] == "model_type" else error["msg"]
-        return f"{key}: {rule.replace('Input', 'the value')}, not {brief(error['input'])}."
+        rule = rule.replace("Input", "the value").removeprefix("Value error, ")
+        return f"{key}: {rule}, not {brief(error['input'])}."
     known = []
     for name, field in Config.model_fields.items():
-        inner = getattr(field.annotation, "model_fields", None)
+        kind = ALGORITHMS[algorithm].settings_kind if name == "self_play" else field.annotation
+        inner = getattr(kind, "model_fields", None)
         known += [f"{name}.{leaf}" for leaf in inner] if inner else [name]
     misplaced = [name for name in known if name.endswith(f".{error['loc'][-1]}")]
     if misplaced:
         return f"Unknown config key {brief(key)}. Did you mean {misplaced[0]!r}?"
-    return unknown_name("config key", key, known)
+    return unknown_name(
+        "config key" if algorithm == _DEFAULT_ALGORITHM else f"{algorithm} config key", key, known
+    )

@@ -9,11 +9,18 @@ from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, read_text
 from mancala_env.games import GAMES
-from mancala_training.config import HEADING, MAX_CONFIG_BYTES, Config, merged, read_toml
+from mancala_training.config import (
+    HEADING,
+    MAX_CONFIG_BYTES,
+    Config,
+    merged,
+    read_toml,
+    recorded_config,
+)
 from mancala_training.ranks import torchrun_rank
 from mancala_training.snapshot import load_snapshot
 
-CONFIG_FILE, STATE_FILE = "config.toml", "state.safetensors"
+CONFIG_FILE, STATE_FILE, METRICS_FILE = "config.toml", "state.safetensors", "metrics.jsonl"
 
 ConfigLike = Config | Mapping[str, Any] | PathLike
 
@@ -43,13 +50,14 @@ def load_config(
             f"{unknown_name('game', str(source), GAMES)} Or name a TOML file or a run folder."
         )
     stored = _stored_values(path)
-    if path.name == CONFIG_FILE and holds_a_run(path.parent):
+    of_a_run = path.name == CONFIG_FILE and holds_a_run(path.parent)
+    if of_a_run:
         if changes.get("resume"):
             stored.setdefault("out", str(path.parent))
         if torchrun_rank() is not None:
             stored.pop("workers", None)  # How the run was last started is no order to torchrun.
     try:
-        config = Config(**stored)
+        config = recorded_config(stored) if of_a_run else Config(**stored)
     except MancalaError as error:
         raise FileError(f"Cannot use the config {path}. {error}") from None
     return config.updated(changes)

@@ -38,7 +38,7 @@ def monitored_book(config: Config) -> Book | None:
 def measure(
     checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], games: int, book: Book | None
 ) -> Metrics:
-    """A report's figures, but for the losses. The network plays single rounds at one ply."""
+    """A report's figures, but for the losses. The network plays single rounds without search."""
     game = checkpoint.game.single_round()
     agent = LearnedAgent(game, checkpoint, simulations=0)
     result = evaluate(

@@ -16,9 +16,9 @@ from mancala_env.files import PathLike, as_path, read_text
 from mancala_env.rules.game import Game, round_rules, round_settings
 from mancala_training.config import CONFIG_FORMAT, flattened, merged, read_toml
 from mancala_training.curves import COSTS, Panel, Rows
-from mancala_training.loading import CONFIG_FILE
+from mancala_training.loading import CONFIG_FILE, METRICS_FILE
 
-METRICS_FILE, METRICS_FORMAT = "metrics.jsonl", 1
+METRICS_FORMAT = 1
 
 _MAX_METRICS_BYTES = 256 << 20
 _OLDER_MEASURES = ("keeps_outcome", "score_vs_greedy")

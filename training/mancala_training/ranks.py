@@ -15,9 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import cloudpickle
 import torch
 from torch import distributed
 
+from mancala_env.agents.importing import searching
 from mancala_env.checks import brief
 from mancala_env.errors import MancalaError, TrainingError
 
@@ -70,9 +72,15 @@ class Ranks:
         if self.size == 1 and items:
             return items[0]
         received: list[Any] = [None]
+        # A user's class may be in their script, which cloudpickle sends, or in a file beside it.
+        parcels = [(sys.path, cloudpickle.dumps(item)) for item in (items or ())[1:]]
         with _contact():
-            distributed.scatter_object_list(received, list(items) if items else None)
-        return cast(Item, received[0])
+            distributed.scatter_object_list(received, [None, *parcels] if items else None)
+        if items:
+            return items[0]
+        folders, parcel = received[0]
+        with searching([os.getcwd(), *(folder for folder in folders if folder not in sys.path)]):
+            return cast(Item, cloudpickle.loads(parcel))
 
     @contextlib.contextmanager
     def keeping_in_touch(self) -> Iterator[None]:

@@ -1,39 +1,54 @@
-"""The replay buffer: the newest training positions, in fixed memory."""
+"""Training positions, and the replay buffer that keeps the newest in fixed memory."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Ints, PackedWord
+from mancala_env.agents.model import Spec
+from mancala_env.arrays import Bools, Floats, Ints, Packed, PackedWord
 from mancala_env.engine.storage import FIELDS
-from mancala_env.rules.game import Game
-from mancala_training.targets import Samples
+
+
+class Samples(NamedTuple):
+    """Positions [N, 8], and the values [N, V] and policies [N, A] to learn for them."""
+
+    packed: Packed
+    values: Floats
+    policy: Floats
+
+    @classmethod
+    def empty(cls, size: int, spec: Spec) -> "Samples":
+        """Uninitialised room for `size` samples."""
+        values, policy = (np.empty((size, n), np.float32) for n in (spec.values, spec.actions))
+        return cls(np.empty((size, FIELDS), PackedWord), values, policy)
+
+    @classmethod
+    def joined(cls, parts: Iterable["Samples"]) -> "Samples":
+        """One part after another."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def rows(self, which: Ints | Bools | slice) -> "Samples":
+        """Some of these samples."""
+        return Samples(self.packed[which], self.values[which], self.policy[which])
 
 
 class ReplayBuffer:
-    """A ring of samples. Features are not kept, since they are quicker to compute than to store."""
+    """A ring of samples. Inputs are not kept, since they are quicker to compute than to store."""
 
-    def __init__(self, capacity: int, game: Game) -> None:
-        self._capacity = capacity
-        self._ring = Samples(
-            np.empty((capacity, FIELDS), PackedWord),
-            np.empty((capacity, game.counters), np.float32),
-            np.empty((capacity, game.num_actions), np.float32),
-        )
+    def __init__(self, capacity: int, spec: Spec) -> None:
+        self._capacity, self._ring = capacity, Samples.empty(capacity, spec)
         self._next = self._size = 0
-
-    @classmethod
-    def bytes_per_sample(cls, game: Game) -> int:
-        """What each unit of capacity takes."""
-        return sum(array.nbytes for array in cls(1, game)._ring)
 
     def __len__(self) -> int:
         return self._size
 
     def add(self, samples: Samples) -> None:
         """Keep `samples` in place of the oldest."""
-        count = min(len(samples.states), self._capacity)
+        count = min(len(samples.packed), self._capacity)
         slots = (self._next + np.arange(count)) % self._capacity
-        ring, newest = self._ring, samples.rows(slice(len(samples.states) - count, None))
-        ring.states[slots], ring.chances[slots], ring.policy[slots] = newest
+        ring, newest = self._ring, samples.rows(slice(len(samples.packed) - count, None))
+        ring.packed[slots], ring.values[slots], ring.policy[slots] = newest
         self._next = (self._next + count) % self._capacity
         self._size = min(self._size + count, self._capacity)
 

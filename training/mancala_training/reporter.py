@@ -1,13 +1,11 @@
 """Rank 0's extra work: measuring, saving and showing the run."""
 
 import contextlib
-import dataclasses
 import functools
 from collections.abc import Callable, Iterator
 
 from rich.progress import Progress
 
-from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.checks import printable
 from mancala_env.evaluation.book import Book
 from mancala_env.progress import progress_bar
@@ -42,10 +40,12 @@ class Reporter:
         self.metrics = list(resumed.metrics) if resumed else []
         self.wants_to_stop = False
         self.charts = Charts(folder.path, resumed.totals.env_steps if resumed else 0)
-        self._task = bar.add_task("Compiling (about a minute, the first time)", total=None)
+        self._task = bar.add_task("Compiling (the first time only)", total=None)
         budget = f"{config.steps:,} moves" if config.steps else f"{config.minutes:g} minutes"
         verb = "Resuming" if resumed else "Training"
         self.say(f"{verb} {config.rules().title} in {folder.path}, for {budget} in all")
+        if config.rules().has_rounds:
+            self.say("It learns from single rounds, and then plays a match round by round.")
         if self.charts.missing:
             self.say(self.charts.missing)
 
@@ -55,7 +55,8 @@ class Reporter:
         book = monitor.monitored_book(self._config)
         if book is not None:
             self.say(
-                f"Grades are at one ply, on {len(book)} validation openings. Perfect play gets 100."
+                f"Grades are at simulations=0, on {len(book)} validation openings. "
+                "Perfect play gets 100."
             )
         return book
 
@@ -70,7 +71,7 @@ class Reporter:
         )
         if self._resumed:
             self._folder.publish(
-                self._resumed, _checkpoint(trainer, self._resumed.config), self._config.report.keep
+                self._resumed, trainer.checkpoint(self._resumed.config), self._config.report.keep
             )
             self.charts.draw(self.metrics)
             self._resumed = None
@@ -81,7 +82,7 @@ class Reporter:
 
     def report(self, trainer: Trainer, snapshot: Snapshot, *, last: bool) -> None:
         """Measure the network, save the run, and tell the user and the callback."""
-        checkpoint = _checkpoint(trainer, self._config)
+        checkpoint = trainer.checkpoint(self._config)
         games = self._config.report.games
         row = monitor.measure(checkpoint, trainer.totals, self.metrics, games, self._book)
         self.metrics.append(row | trainer.take_losses())
@@ -102,17 +103,6 @@ def _progress_line(row: Metrics) -> str:
     if "keeps_outcome" in row:
         parts.append(f"keeps the outcome {row['keeps_outcome']:6.1%}")
     return "   ".join(parts)
-
-
-def _checkpoint(trainer: Trainer, config: Config) -> Checkpoint:
-    return Checkpoint(
-        config.rules(),
-        trainer.learner.export(),
-        config.self_play.stall_chance,
-        config.to_dict(),
-        config.seed,
-        dataclasses.asdict(trainer.totals),
-    )
 
 
 @contextlib.contextmanager

@@ -10,7 +10,6 @@ import torch
 
 from mancala_env.agents.checkpoint import LATEST, load_checkpoint
 from mancala_env.agents.devices import pick_device
-from mancala_env.agents.network import Network
 from mancala_env.agents.registry import checkpoint_path
 from mancala_env.checks import brief
 from mancala_env.errors import InvalidArgumentError, TrainingError
@@ -21,11 +20,10 @@ from mancala_training.monitor import Metrics
 from mancala_training.ranks import Ranks, join_torchrun, start_workers
 from mancala_training.reporter import Callback, Reporter, reporting
 from mancala_training.run_folder import RunFolder, differences, open_run_folder
+from mancala_training.sections import NAME_THE_MODULE
 from mancala_training.signals import postponed_signals
 from mancala_training.snapshot import Snapshot
-from mancala_training.trainer import Trainer
-
-_Orders = tuple[Config, Network, Snapshot | None]
+from mancala_training.trainer import Orders, Trainer
 
 
 @dataclass(frozen=True)
@@ -87,15 +85,16 @@ def train(
             first = None if asked.resume else _prepare(asked, None, ranks)
             signals = stack.enter_context(postponed_signals())
             folder = stack.enter_context(open_run_folder(asked))
-            config, network, resumed = _orders(asked, first, folder, ranks)
+            orders = _orders(asked, first, folder, ranks)
+            config, _, network, resumed = orders
             reporter = stack.enter_context(reporting(config, folder, resumed, callback))
             if asked.init and asked.init != config.init:
                 reporter.say(f"The run goes on from its own weights, not from {asked.init}.")
         if ranks.size == 1 and config.workers > 1:
             ranks = stack.enter_context(start_workers(config.workers))
-        with explaining_memory(config):
+        with explaining_memory(config, network):
             shares = resumed.for_ranks(ranks.size) if resumed else [None] * ranks.size
-            orders = ranks.scatter([(config, network, share) for share in shares])
+            orders = ranks.scatter([orders._replace(resumed=share) for share in shares])
         if not (finished := _learn(orders, ranks, signals, reporter)):
             reporter.say("Stopped and saved. The same command with --resume goes on.")
     return TrainingResult(folder.path, config, reporter.metrics, finished)
@@ -107,12 +106,12 @@ def follow(ranks: Ranks) -> None:
         _learn(ranks.scatter(None), ranks, signals, None)
 
 
-def _learn(orders: _Orders, ranks: Ranks, signals: list[int], reporter: Reporter | None) -> bool:
+def _learn(orders: Orders, ranks: Ranks, signals: list[int], reporter: Reporter | None) -> bool:
     """The loop that all ranks run in step. Returns whether the budget was spent."""
-    config, network, resumed = orders
-    with _threads(config.threads), explaining_memory(config):
+    config = orders.config
+    with _threads(config.threads), explaining_memory(config, orders.network):
         with ranks.keeping_in_touch():
-            trainer, times = Trainer(config, network, ranks, resumed), config.report.times
+            trainer, times = Trainer(orders, ranks), config.report.times
             if reporter:
                 reporter.begin(trainer)
         stopping, reported_at = False, trainer.totals.seconds
@@ -131,7 +130,7 @@ def _learn(orders: _Orders, ranks: Ranks, signals: list[int], reporter: Reporter
     return trainer.progress >= 1
 
 
-def _orders(asked: Config, first: _Orders | None, folder: RunFolder, ranks: Ranks) -> _Orders:
+def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks) -> Orders:
     """The resolved config, the first network and the state to resume, with the config recorded."""
     recorded, resumed = folder.recorded_config(), folder.load_state()
     config = asked
@@ -146,26 +145,50 @@ def _orders(asked: Config, first: _Orders | None, folder: RunFolder, ranks: Rank
         config = stored.updated(given)
     orders = first or _prepare(config, resumed, ranks)
     if not resumed or resumed.totals.share_of_budget(config) < 1:
-        folder.write_config(orders[0])
+        folder.write_config(orders.config)
     elif not recorded:
         folder.write_config(resumed.config)
     return orders
 
 
-def _prepare(config: Config, resumed: Snapshot | None, ranks: Ranks) -> _Orders:
+def _prepare(config: Config, resumed: Snapshot | None, ranks: Ranks) -> Orders:
     """Make the first network, once this machine is known to have what the run needs."""
     game, device, network = config.rules(), pick_device(config.device), None
     if resumed:
-        config = config.updated({"init": resumed.config.init, "network": resumed.config.network})
+        shape = resumed.config.network.model_dump(exclude={"module"})
+        config = config.updated({"init": resumed.config.init, "network": shape})
     elif config.init:
-        network = load_checkpoint(checkpoint_path(config.init, game), game).network
-        config = config.updated({"network": network.shape})
-    check_memory(config, device, config.workers if ranks.size == 1 else 1)
+        config, network = _from_checkpoint(config, config.init)
+    design = config.network.design(config.algorithm)
+    workers = config.workers if ranks.size == 1 else 1
+    if network is None and not design.module:
+        with torch.device("meta"):  # The built-in network can be weighed before it is made.
+            weighed = design.build(game)
+        check_memory(config, device, weighed, workers)
     if network is None:
-        with torch.random.fork_rng(devices=[]), explaining_memory(config):
+        with torch.random.fork_rng(devices=[]), explaining_memory(config, None):
             torch.default_generator.manual_seed(config.seed)
-            network = Network(game, **config.network.model_dump())
-    return config, network, resumed
+            network = design.build(game)
+    if not any(parameter.requires_grad for parameter in network.parameters()):
+        raise InvalidArgumentError(f"{design.module} has no parameters to train.")
+    check_memory(config, device, network, workers)
+    return Orders(config, design, network, resumed)
+
+
+def _from_checkpoint(config: Config, init: str) -> tuple[Config, torch.nn.Module]:
+    """The network that `init` names, and `config` with that network's shape and input."""
+    game, asked = config.rules(), config.network
+    kind = asked.design(config.algorithm).kind if asked.module else None
+    checkpoint = load_checkpoint(checkpoint_path(init, game), game, kind, NAME_THE_MODULE)
+    design = checkpoint.design
+    given_input = asked.input if "input" in asked.model_fields_set else design.input
+    if (design.algorithm, design.input) != (config.algorithm, given_input):
+        raise TrainingError(
+            f"The network of {init} is for algorithm={design.algorithm} with "
+            f"network.input={design.input}. Set those, or leave out --init."
+        )
+    shape = {"arguments": design.arguments} if design.module else design.arguments
+    return config.updated({"network": shape | {"input": design.input}}), checkpoint.network
 
 
 @contextlib.contextmanager

@@ -13,19 +13,20 @@ from typing import Any
 import filelock
 
 from mancala_env.agents.checkpoint import LATEST, Checkpoint
+from mancala_env.agents.design import name_of
 from mancala_env.checks import one_of
 from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
 from mancala_env.games import GAMES
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_training.config import Config, flattened
-from mancala_training.loading import CONFIG_FILE, STATE_FILE, holds_a_run, load_config
+from mancala_training.loading import CONFIG_FILE, METRICS_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.snapshot import Snapshot, load_snapshot
 
 RUNS = Path("runs")
 CURVE_FILE, TENSORBOARD = "curve.png", "tensorboard"
 
-_METRICS, _CHECKPOINTS, _LOCK = "metrics.jsonl", "checkpoints", ".lock"
+_CHECKPOINTS, _LOCK = "checkpoints", ".lock"
 # These may differ when a run is resumed. Any other change would make it another experiment.
 _MAY_CHANGE = (
     "minutes",
@@ -86,7 +87,7 @@ class RunFolder:
         checkpoint.save(self.path / LATEST)
         checkpoint.save(self._checkpoint_of(snapshot))
         lines = [json.dumps(row) + "\n" for row in snapshot.metrics]
-        write_atomically(self.path / _METRICS, "".join(lines))
+        write_atomically(self.path / METRICS_FILE, "".join(lines))
         for old in _checkpoints(self.path)[:-keep]:
             old.unlink()
 
@@ -128,7 +129,8 @@ def differences(values: Mapping[str, Any], stored: Config) -> list[str]:
     return [
         f"{key} was {then.get(key)!r} and is now {value!r}"
         for key, value in flattened(values)
-        if value != then.get(key) and key.partition(".")[0] not in fixed_elsewhere
+        if (name_of(value) if isinstance(value, type) else value) != then.get(key)
+        and key.partition(".")[0] not in fixed_elsewhere
     ]
 
 
@@ -169,7 +171,9 @@ def _check_usable(path: Path, resume: bool) -> None:
     names, is_run = set(os.listdir(path)), holds_a_run(path)
     has_checkpoints = LATEST in names or _checkpoints(path)
     # The state is written first, so any of these without it means that it was lost.
-    if STATE_FILE not in names and (has_checkpoints or (is_run and names & {_METRICS, CURVE_FILE})):
+    if STATE_FILE not in names and (
+        has_checkpoints or (is_run and names & {METRICS_FILE, CURVE_FILE})
+    ):
         raise TrainingError(
             f"{path} holds results that a run would overwrite, and no {STATE_FILE} to resume "
             f"from. {_way_out(path)}"
@@ -178,7 +182,7 @@ def _check_usable(path: Path, resume: bool) -> None:
         raise TrainingError(
             f"{path} already holds a run. Add --resume to go on with it, or choose another --out."
         )
-    if not is_run and names & {CONFIG_FILE, _METRICS, _CHECKPOINTS, CURVE_FILE}:
+    if not is_run and names & {CONFIG_FILE, METRICS_FILE, _CHECKPOINTS, CURVE_FILE}:
         raise TrainingError(f"{path} holds files that a run would overwrite. Choose another --out.")
 
 

@@ -1,66 +1,47 @@
-"""Self-play: many rounds at once, searched with the current network, a move at a time."""
+"""One rank's rounds in progress. An algorithm chooses their moves."""
 
 import numpy as np
 
-from mancala_env.agents import tree
-from mancala_env.agents.base import with_random_moves
-from mancala_env.agents.network import Network
-from mancala_env.agents.search import Cost, search
-from mancala_env.arrays import Doubles, Packed
+from mancala_env.agents.model import Spec
+from mancala_env.arrays import Bools, Doubles, Ints, Packed
 from mancala_env.engine import batched
-from mancala_env.engine.random_play import new_streams
-from mancala_env.engine.storage import CAPTURED, OWNED, QUIET, column, to_packed
+from mancala_env.engine.storage import OWNED, QUIET, column, to_packed
 from mancala_env.rules.game import Game
-from mancala_training import targets
-from mancala_training.config import SelfPlayConfig
-from mancala_training.targets import Samples
-
-_EXPLORATION = 0.1
-_ENDING = 10
+from mancala_training.replay import Samples
+from mancala_training.sections import SelfPlayConfig
 
 
-class SelfPlay:
-    """The games in progress of one rank.
+class Rounds:
+    """G single rounds, begun in every way that the game allows.
 
     Attributes:
-        games: Their positions [G, 8].
+        rng: All of the rank's random numbers.
+        packed: The positions [G, 8].
+        pending: Samples that wait for the end of their round.
+        pending_rounds: Which round [N] each of those is from.
     """
 
-    def __init__(self, game: Game, config: SelfPlayConfig, rng: np.random.Generator) -> None:
-        self._rules, self._config, self._rng = game.single_round().rules, config, rng
-        self._starts, self._start_shares = _round_starts(game, config.even_split)
-        self._settings = tree.Settings(config.simulations, True, config.stall_chance, _EXPLORATION)
-        self._forest = tree.new_forest(self._rules, config.games, config.simulations)
-        self.games = self._new_games(config.games)
+    def __init__(self, spec: Spec, config: SelfPlayConfig, rng: np.random.Generator) -> None:
+        self.rules, self.rng = spec.game.single_round().rules, rng
+        self._quiet_limit = config.quiet_limit
+        self._starts, self._start_shares = _round_starts(spec.game, config.even_split)
+        self.packed = self._drawn(config.games)
+        self.pending, self.pending_rounds = Samples.empty(0, spec), np.zeros(0, np.int64)
 
-    def step(self, network: Network) -> tuple[Samples, Cost]:
-        """Search and make one move in every game. Returns what the searches have to teach."""
-        size = len(self.games)
-        # The network does not see quiet, so its targets must not depend on it.
-        roots = self.games.copy()
-        roots[:, QUIET] = 0
-        cost = search(
-            network, self._rules, self._forest, self._settings, roots, np.zeros(size, np.float32)
-        )
-        best = tree.root_values(self._forest, self._settings).argmax(axis=1)
-        samples = targets.collect(
-            self._rules, self._forest, self._settings, self._config.second_chance
-        )
+    def __len__(self) -> int:
+        return len(self.packed)
 
-        streams = new_streams(self._rng, size)
-        actions = with_random_moves(
-            self._rules, self.games, best, self._config.random_moves, streams
-        )
-        self.games = batched.play(self._rules, self.games, actions)
-        stuck = column(self.games, QUIET) >= self._config.quiet_limit
-        on_board = self._rules.counters() - column(self.games, CAPTURED).sum(axis=1)
-        dropped = (on_board <= _ENDING) & (self._rng.random(size) < self._config.drop_endings)
-        done = np.flatnonzero(batched.finished(self.games) | stuck | dropped)
-        self.games[done] = self._new_games(len(done))
-        return samples, Cost(cost.network_evals, cost.simulator_calls + size)
+    def play(self, actions: Ints) -> Bools:
+        """Make a move [G] in each. Returns which [G] are over, or have gone too long uncaptured."""
+        self.packed = batched.play(self.rules, self.packed, actions)
+        return batched.finished(self.packed) | (column(self.packed, QUIET) >= self._quiet_limit)
 
-    def _new_games(self, count: int) -> Packed:
-        return self._starts[self._rng.choice(len(self._starts), count, p=self._start_shares)]
+    def restart(self, which: Bools) -> None:
+        """Begin new rounds in place of some [G]."""
+        self.packed[which] = self._drawn(int(which.sum()))
+
+    def _drawn(self, count: int) -> Packed:
+        return self._starts[self.rng.choice(len(self._starts), count, p=self._start_shares)]
 
 
 def _round_starts(game: Game, even_split: float) -> tuple[Packed, Doubles]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,17 +14,19 @@ from mancala_env.agents.checkpoint import (
     read_tensors,
     write_tensors,
 )
-from mancala_env.arrays import Packed
+from mancala_env.agents.model import Spec
+from mancala_env.arrays import Ints, Packed
 from mancala_env.errors import FileError
 from mancala_env.rules import packing
-from mancala_training.config import Config
-from mancala_training.targets import Samples
+from mancala_training.config import Config, recorded_config
+from mancala_training.replay import Samples
 
 SNAPSHOT_FORMAT = 1
 
 _KIND = "training state"
 _MAX_BYTES = 1 << 40
-_LEARNER = "learner."
+_LEARNER, _PENDING = "learner.", "pending_"
+_SAMPLES = ("states", "chances", "policy")
 
 
 @dataclasses.dataclass
@@ -46,12 +48,20 @@ class Totals:
         return self.seconds / (60 * (config.minutes or 0))
 
 
+class InProgress(NamedTuple):
+    """The arrays of `Rounds`."""
+
+    packed: Packed
+    pending: Samples
+    pending_rounds: Ints
+
+
 @dataclasses.dataclass
 class Shard:
-    """One rank's part. Without `games` and `rng` the rank draws new ones."""
+    """One rank's part. Without `playing` and `rng` the rank draws new ones."""
 
     buffer: Samples
-    games: Packed | None
+    playing: InProgress | None
     rng: dict[str, Any] | None
 
 
@@ -70,26 +80,26 @@ class Snapshot:
         """A snapshot with one shard for each of `size` ranks, however many ranks saved this one."""
         shards = self.shards
         if size != len(shards):
-            pooled = Samples(*map(np.concatenate, zip(*(s.buffer for s in shards), strict=True)))
+            pooled = Samples.joined(shard.buffer for shard in shards)
             # Sorted by age, so that a buffer too small for its share keeps the newest.
-            ages = np.concatenate([np.arange(-len(s.buffer.states), 0) for s in shards])
+            ages = np.concatenate([np.arange(-len(s.buffer.packed), 0) for s in shards])
             order = ages.argsort(kind="stable")
-            games = [shard.games for shard in shards] + [None] * size
+            games = [shard.playing for shard in shards] + [None] * size
             shards = [Shard(pooled.rows(order[r::size]), games[r], None) for r in range(size)]
         return [dataclasses.replace(self, shards=[shard]) for shard in shards]
 
     def save(self, path: Path) -> None:
-        """Write the file. Positions are stored as public states, not in the kernel's packing."""
+        """Write the file. Positions are stored as public states, not in the engine's packing."""
+        spec = self.config.spec()
         tensors = {_LEARNER + name: tensor for name, tensor in self.learner.items()}
         for rank, shard in enumerate(self.shards):
-            assert shard.games is not None
+            assert shard.playing is not None
+            games, pending, pending_rounds = shard.playing
             arrays = {
-                "games": packing.unpack(self.config.rules().rules, shard.games).astype(np.uint8),
-                "states": packing.unpack(self.config.rules().rules, shard.buffer.states).astype(
-                    np.uint8
-                ),
-                "chances": shard.buffer.chances,
-                "policy": shard.buffer.policy,
+                "games": _as_bytes(spec, games),
+                **_named(spec, shard.buffer, ""),
+                **_named(spec, pending, _PENDING),
+                f"{_PENDING}rounds": pending_rounds,
             }
             tensors |= {f"rank{rank}.{name}": torch.from_numpy(a) for name, a in arrays.items()}
         fields = {
@@ -110,22 +120,23 @@ def load_snapshot(path: Path) -> Snapshot:
 
 def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Snapshot:
     try:
-        config = Config(**json_field(metadata, "config", dict))
-        game, shards = config.rules(), []
+        config = recorded_config(json_field(metadata, "config", dict))
+        spec, shards = config.spec(), []
         for rank, rng in enumerate(json_field(metadata, "rngs", list)):
-            games, states, chances, policy = (
-                tensors[f"rank{rank}.{name}"].numpy()
-                for name in ("games", "states", "chances", "policy")
-            )
-            expected = (
-                config.self_play.games,
-                (len(states), game.counters),
-                (len(states), game.num_actions),
-            )
-            if (len(games), chances.shape, policy.shape) != expected:
+            prefix = f"rank{rank}."
+            arrays = {
+                n.removeprefix(prefix): t.numpy()
+                for n, t in tensors.items()
+                if n.startswith(prefix)
+            }
+            games = packing.pack(spec.game.rules, arrays["games"])
+            origins = arrays.get(f"{_PENDING}rounds", np.zeros(0, np.int64))
+            pending = _samples(spec, arrays, _PENDING) if len(origins) else Samples.empty(0, spec)
+            if (len(games), len(origins)) != (config.self_play.games, len(pending.packed)):
                 raise FileError("Its arrays do not fit its config.")
-            buffer = Samples(packing.pack(game.rules, states), chances, policy)
-            shards.append(Shard(buffer, packing.pack(game.rules, games), rng))
+            shards.append(
+                Shard(_samples(spec, arrays, ""), InProgress(games, pending, origins), rng)
+            )
         return Snapshot(
             config,
             {n.removeprefix(_LEARNER): t for n, t in tensors.items() if n.startswith(_LEARNER)},
@@ -136,3 +147,20 @@ def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Snapshot:
         )
     except (KeyError, TypeError) as error:
         raise FileError(f"A part of it is missing or damaged ({error}).") from None
+
+
+def _as_bytes(spec: Spec, packed: Packed) -> Any:
+    return packing.unpack(spec.game.rules, packed).astype(np.uint8)
+
+
+def _named(spec: Spec, samples: Samples, prefix: str) -> dict[str, Any]:
+    arrays = (_as_bytes(spec, samples.packed), samples.values, samples.policy)
+    return {prefix + name: array for name, array in zip(_SAMPLES, arrays, strict=True)}
+
+
+def _samples(spec: Spec, arrays: dict[str, Any], prefix: str) -> Samples:
+    """The inverse of `_named`."""
+    states, values, policy = (arrays[prefix + name] for name in _SAMPLES)
+    if (values.shape, policy.shape) != ((len(states), spec.values), (len(states), spec.actions)):
+        raise FileError("Its arrays do not fit its config.")
+    return Samples(packing.pack(spec.game.rules, states), values, policy)

@@ -1,0 +1,86 @@
+"""How a network is built and read: all that a checkpoint must say beside the weights."""
+
+import dataclasses
+from typing import Any
+
+from torch import nn
+
+from mancala_env.agents.features import feature_size
+from mancala_env.agents.importing import import_named
+from mancala_env.agents.model import Model, Spec
+from mancala_env.agents.network import Network
+from mancala_env.agents.searches import SEARCHES
+from mancala_env.checks import brief, one_of
+from mancala_env.errors import InvalidArgumentError, MancalaError
+from mancala_env.rules.game import Game, encoding_of, round_rules
+from mancala_env.rules.observation import OBSERVATIONS
+
+INPUTS = ("features", *OBSERVATIONS)
+
+NetworkLike = str | type[nn.Module]
+
+
+@dataclasses.dataclass(frozen=True)
+class Design:
+    """A network's class, its arguments, its input, and the algorithm that gives its values meaning.
+
+    Attributes:
+        module: The name of the user's class `kind`, or None for the built-in network.
+    """
+
+    arguments: dict[str, Any]
+    algorithm: str = "minimax"
+    input: str = "features"
+    kind: type[nn.Module] = Network
+    module: str | None = None
+
+    def spec(self, game: Game) -> Spec:
+        """What the network must do in `game`."""
+        search = SEARCHES[one_of("algorithm", self.algorithm, SEARCHES)]
+        name = check_input(self.algorithm, self.input)
+        inputs = feature_size(game.rules) if name == "features" else encoding_of(game, name).size
+        return Spec(game, inputs, game.num_actions, search.values(game), name, search.sees_score)
+
+    def build(self, game: Game) -> nn.Module:
+        """A new network in eval mode. A user's is tried once, and raises if it does not fit."""
+        spec = self.spec(round_rules(game))
+        try:
+            network = self.kind(spec, **self.arguments).eval()
+        except (MancalaError, MemoryError):
+            raise
+        except Exception as error:
+            raise InvalidArgumentError(
+                f"Cannot build {self.module or 'the network'}(spec, **{brief(self.arguments)}): "
+                f"{type(error).__name__}: {error}"
+            ) from error
+        if self.module:
+            Model(spec, network).check()
+        return network
+
+
+def check_input(algorithm: str, name: object) -> str:
+    """The input that `name` spells, if `algorithm` can learn from it."""
+    name = one_of("network input", name, INPUTS)
+    if name == "features" and SEARCHES[algorithm].sees_score:
+        raise InvalidArgumentError(
+            f"{algorithm} needs the score, which the input 'features' leaves out. "
+            f"Choose network.input from: {', '.join(OBSERVATIONS)}."
+        )
+    return name
+
+
+def find_network(network: NetworkLike) -> type[nn.Module]:
+    """The class that a user gave or named. Nothing but a torch module is ever called."""
+    kind = import_named(network.strip(), "class") if isinstance(network, str) else network
+    if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
+        raise InvalidArgumentError(
+            f"A network is a subclass of torch.nn.Module or its name, and {brief(network)} is not."
+        )
+    return kind
+
+
+def name_of(network: NetworkLike) -> str:
+    """What configs and checkpoints record of a class."""
+    return (
+        network.strip() if isinstance(network, str) else f"{network.__module__}.{network.__name__}"
+    )

@@ -1,0 +1,126 @@
+"""Any network as searches and learners see it: positions in, and two outputs back."""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mancala_env.agents.features import features
+from mancala_env.arrays import Packed
+from mancala_env.checks import brief
+from mancala_env.engine.storage import PLAYER, QUIET, column
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.rules.game import Game, encoding_of, initial_packed
+
+# On a CPU torch compiles a bfloat16 product afresh for each new shape, so we use few shapes.
+_BFLOAT16_ROWS = 64
+_SCORE = ("captured", "quiet", "lead_level")
+
+
+@dataclasses.dataclass(frozen=True)
+class Spec:
+    """What a network is built for: `forward` maps [B, inputs] to [B, actions] and [B, values].
+
+    Attributes:
+        input: "features", or the name of an observation.
+        sees_score: Whether an observation keeps its score and `quiet`, or has zeros there.
+    """
+
+    game: Game
+    inputs: int
+    actions: int
+    values: int
+    input: str
+    sees_score: bool
+
+
+class Model:
+    """A network, with what turns positions into its input.
+
+    Attributes:
+        network_evals: The positions that `score` has been given.
+        simulator_calls: The moves played for inputs. Searches add their own.
+    """
+
+    def __init__(self, spec: Spec, network: nn.Module) -> None:
+        self.spec, self.network = spec, network
+        self.network_evals = self.simulator_calls = 0
+        self._like = next(network.parameters(), torch.zeros(0))
+
+    def inputs(self, packed: Packed, multiple: int = 1) -> Tensor:
+        """The input [B, I] for unfinished rows [B, 8]. Rows of zeros bring B up to a `multiple`."""
+        spec, size = self.spec, len(packed)
+        inputs = np.empty((-(-size // multiple) * multiple, spec.inputs), np.float32)
+        inputs[size:] = 0
+        if spec.input == "features":
+            self.simulator_calls += features(spec.game.rules, packed, inputs[:size])
+        else:
+            encoding = encoding_of(spec.game, spec.input)
+            if not spec.sees_score:  # Previews would give `quiet` away, by showing the stall.
+                packed = packed.copy()
+                packed[:, QUIET] = 0
+            self.simulator_calls += encoding.fill(packed, column(packed, PLAYER), inputs[:size])[1]
+            # Networks learn single rounds, so the rest of a match would only confuse them.
+            hidden = spec.game.rules.match_fields.keys() - {"own_holes"}
+            for name in hidden.union(() if spec.sees_score else _SCORE) & encoding.slices.keys():
+                inputs[:, encoding.slices[name]] = 0
+        return torch.from_numpy(inputs).to(self._like)
+
+    def score(self, packed: Packed) -> tuple[Tensor, Tensor]:
+        """Policy logits [B, A] and value outputs [B, V] as float32 on the CPU, for a search."""
+        multiple = _BFLOAT16_ROWS if self._like.dtype == torch.bfloat16 else 1
+        policy, values = self.network(self.inputs(packed, multiple))
+        self.network_evals += len(packed)
+        policy, values = (out[: len(packed)].to("cpu", torch.float32) for out in (policy, values))
+        # One bad number spoils a sum, which is several times quicker than testing each.
+        if not math.isfinite(policy.sum().item() + values.sum().item()):
+            raise NotFiniteError("outputs")
+        return policy, values
+
+    @contextlib.contextmanager
+    def searching(self) -> Iterator[None]:
+        """Run the network in eval mode meanwhile, so that no row depends on the others."""
+        training = [module for module in self.network.modules() if module.training]
+        if training:
+            self.network.eval()
+        try:
+            with torch.no_grad():
+                yield
+        finally:
+            for module in training:
+                module.training = True
+
+    def check(self) -> None:
+        """Raise unless the network takes its input, and gives outputs of the right shapes."""
+        spec, rows = self.spec, 5
+        wanted = (
+            f"The forward of {type(self.network).__name__} must map float32 [B, {spec.inputs}] to "
+            f"two tensors: policy logits [B, {spec.actions}] and values [B, {spec.values}]."
+        )
+        inputs = self.inputs(initial_packed(spec.game).repeat(rows, axis=0))
+        try:
+            with self.searching():
+                outputs = self.network(inputs)
+        except Exception as error:
+            raise InvalidArgumentError(
+                f"{wanted} It raised {type(error).__name__}: {error}"
+            ) from error
+        parts = outputs if isinstance(outputs, tuple | list) else [outputs]
+        shapes = [list(part.shape) if isinstance(part, Tensor) else brief(part) for part in parts]
+        if shapes != [[rows, spec.actions], [rows, spec.values]]:
+            given = " and ".join(map(str, shapes))
+            raise InvalidArgumentError(f"{wanted} With B = {rows} it gave {given}.")
+
+
+class NotFiniteError(InvalidArgumentError):
+    """A network has diverged."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"The network has NaN or infinite {what}, so it cannot play. "
+            "Go back to its last good checkpoint."
+        )

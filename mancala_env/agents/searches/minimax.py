@@ -1,0 +1,49 @@
+"""Runs the best-first minimax search, with one network call for all trees at each step.
+
+Value output `k` is the logit of the mover winning more than `k` of the counters on the board.
+"""
+
+import numpy as np
+import torch
+
+from mancala_env.agents.model import Model
+from mancala_env.agents.searches import minimax_tree as tree
+from mancala_env.agents.searches.minimax_tree import Forest, Settings
+from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.engine.storage import ROUND, column
+
+# The margin keeps a small say, so that the agent still makes progress when it is sure to win.
+_OUTCOME_WEIGHT = 0.98
+_EXPLORATION = 1.0
+
+
+def decide(
+    model: Model, roots: Packed, simulations: int, stall_chance: float
+) -> tuple[Floats, Ints]:
+    """Play the last round of a game to win it, and earlier ones for counters."""
+    rules, settings = (
+        model.spec.game.rules,
+        Settings(simulations, False, stall_chance, _EXPLORATION),
+    )
+    weights = np.where(column(roots, ROUND) == rules.rounds(), _OUTCOME_WEIGHT, 0)
+    forest = tree.new_forest(rules, len(roots), simulations)
+    values = search(model, forest, settings, roots, weights.astype(np.float32))
+    return values, values.argmax(axis=1)
+
+
+def search(
+    model: Model, forest: Forest, settings: Settings, roots: Packed, outcome_weights: Floats
+) -> Floats:
+    """Grow one tree of `forest` from each of `roots` [B, 8]. Returns each move's value [B, A].
+
+    `outcome_weights` [B] say how much each tree cares for winning (1) over the margin (0).
+    """
+    rules = model.spec.game.rules
+    start, end = 0, tree.plant(rules, forest, settings, roots, outcome_weights)
+    while start < end:
+        policy, values = model.score(forest.packed[forest.scored_nodes[start:end]])
+        torch.sigmoid(values, out=torch.from_numpy(forest.chances[start:end]))
+        forest.policy[start:end] = policy.numpy()
+        start, end = end, tree.advance(rules, forest, settings, start, end)
+    model.simulator_calls += int((forest.trees["end"] - forest.trees["root"] - 1).sum())
+    return tree.root_values(forest, settings)

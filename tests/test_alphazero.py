@@ -1,0 +1,76 @@
+"""The Gumbel search and what AlphaZero learns from. `peers/` compares the search with mctx's."""
+
+import numpy as np
+import pytest
+import torch
+
+import mancala_env as me
+from mancala_env.agents.model import Model
+from mancala_env.agents.searches import gumbel
+from mancala_env.rules import packing
+from mancala_training import load_config, train
+from mancala_training.algorithms.alphazero import AlphaZero
+from mancala_training.self_play import Rounds
+from support import EXTRA_MOVE_WINS, TINY_RUN, ignorant, share_kept, solved
+
+
+def test_sequential_halving_shares_out_the_budget():
+    assert gumbel._schedule(6, 16)[4].tolist() == [0] * 4 + [1] * 4 + [2, 2, 3, 3, 4, 4, 5, 5]
+
+
+def test_a_values_sign_follows_who_moves_not_the_depth(lam):
+    agent = ignorant(lam, 200, "alphazero")
+    assert agent.action_values(lam.to_states([EXTRA_MOVE_WINS]))[0, 0] > 0.8
+
+
+def test_search_improves_on_a_network_that_knows_nothing(wari):
+    shares = [share_kept(ignorant(wari, n, "alphazero"), wari.name) for n in (0, 64)]
+    assert shares[1] > shares[0] + 0.1
+
+
+@pytest.mark.parametrize("simulations", [0, 5, 32])
+def test_simulations_count_the_positions_scored(wari, simulations):
+    agent, scored = ignorant(wari, simulations, "alphazero"), []
+    agent.network.register_forward_hook(lambda _, inputs, __: scored.append(len(inputs[0])))
+    agent.act(wari.initial())
+    assert sum(scored) == max(simulations, 1)
+
+
+def test_it_stores_each_position_with_its_movers_result():
+    config = load_config(TINY_RUN, game="lam_waladach", algorithm="alphazero")
+    settings = config.self_play.model_copy(update={"games": 1, "quiet_limit": 200})
+    game, spec = config.rules().single_round(), config.spec()
+    model, algorithm = (
+        Model(spec, ignorant(game, 0, "alphazero").network),
+        AlphaZero(spec, settings),
+    )
+    rounds, seats_seen = Rounds(spec, settings, np.random.default_rng(0)), set()
+    play, ends = rounds.play, []
+    rounds.play = lambda actions: (play(actions), ends.append(rounds.packed.copy()))[0]
+    with model.searching():
+        for _ in range(600):
+            if len((samples := algorithm.play(model, rounds)).packed):
+                states = packing.unpack(game.rules, samples.packed)
+                result = np.sign(ends[-1][0, 2] - ends[-1][0, 3])
+                assert len(states) == len(ends)
+                assert samples.values[:, 0].tolist() == (result * (1 - 2 * states[:, 14])).tolist()
+                assert ((samples.policy > 0) <= game.observe(states)[1]).all()
+                seats_seen |= set(states[:, 14] * result)
+                ends.clear()
+    assert seats_seen == {-1, 0, 1}
+
+
+def test_a_short_run_learns_and_plays_without_noise(tmp_path, wari):
+    changes = {"algorithm": "alphazero", "network.width": 32, "self_play.games": 128}
+    changes |= {"learner.batch_size": 256, "report": TINY_RUN["report"] | {"times": 1}}
+    agent = me.make_agent(
+        train(load_config(wari.name, changes, steps=30_000, out=tmp_path)), wari, simulations=0
+    )
+    assert share_kept(agent, wari.name) > 0.75  # Random play keeps 45%, and greedy 71%.
+    states = solved(wari.name)[1][:100]
+    assert (agent.act_batch(states) == agent.policy(states).argmax(axis=1)).all()
+    agent.simulations = 8
+    assert (agent.act_batch(states) == agent.act_batch(states)).all()
+    torch.nn.init.constant_(agent.network.heads.bias, torch.nan)
+    with pytest.raises(me.MancalaError, match="NaN"):
+        agent.act(wari.initial())

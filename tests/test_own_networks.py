@@ -1,0 +1,178 @@
+"""A user's own network, through training, checkpoints and agents."""
+
+import dataclasses
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+import mancala_env as me
+from mancala_training import load_config, train
+from mancala_training.snapshot import load_snapshot
+from mancala_training.trainer import Trainer
+from support import TINY_RUN, solved
+
+ALGORITHMS = ["minimax", "alphazero"]
+
+SOURCE = """
+from torch import nn
+class Net(nn.Module):
+    def __init__(self, spec, Width=4):
+        super().__init__()
+        self.body = nn.Linear(spec.inputs, Width)
+        self.policy, self.value = nn.Linear(Width, spec.actions), nn.Linear(Width, spec.values)
+    def forward(self, inputs):
+        return self.policy(self.body(inputs)), self.value(self.body(inputs))
+def function(spec):
+    raise SystemExit("A function was called.")
+"""
+
+
+class Awkward(nn.Module):
+    """With all that makes a network hard to save: running means, dropout, and idle weights."""
+
+    def __init__(self, spec, width=8):
+        super().__init__()
+        layers = nn.Linear(spec.inputs, width), nn.BatchNorm1d(width), nn.Dropout(0.2)
+        self.body, self.unused = nn.Sequential(*layers), nn.Linear(1, 1)
+        self.frozen = nn.Parameter(torch.rand(width), requires_grad=False)
+        self.register_buffer("floor", torch.tensor(-torch.inf))
+        self.policy, self.value = nn.Linear(width, spec.actions), nn.Linear(width, spec.values)
+
+    def forward(self, inputs):
+        assert self.training == torch.is_grad_enabled()
+        hidden = self.body(inputs).maximum(self.floor) * self.frozen
+        return self.policy(hidden), self.value(hidden)
+
+
+class FlatValues(Awkward):
+    def forward(self, inputs):
+        policy, value = super().forward(inputs)
+        return policy, value[:, 0]
+
+
+def own(folder, module=Awkward, **changes):
+    few = {"network.module": module, "report.times": 3, "self_play.simulations": 4}
+    return load_config(TINY_RUN, few | changes, out=folder)
+
+
+def weights(run):
+    return me.make_agent(run, "french_wari", network=Awkward).network.state_dict()
+
+
+@pytest.fixture
+def my_nets(tmp_path, monkeypatch):
+    """A user's module in the current folder. Returns what makes Python forget it."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my_nets.py").write_text(SOURCE)
+    yield lambda: sys.modules.pop("my_nets")
+    sys.modules.pop("my_nets", None)
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_killed_run_resumes_to_identical_weights(tmp_path, monkeypatch, algorithm):
+    whole = weights(train(own(tmp_path / "whole", algorithm=algorithm, steps=640)))
+    config = own(tmp_path / "killed", algorithm=algorithm, steps=640, resume=True)
+    iterate = Trainer.iterate
+
+    def die_between_saves(trainer, wants_to_stop):
+        return sys.exit() if trainer.progress > 0.8 else iterate(trainer, wants_to_stop)
+
+    monkeypatch.setattr(Trainer, "iterate", die_between_saves)
+    with pytest.raises(SystemExit):
+        train(config)
+    monkeypatch.undo()
+    saved = load_snapshot(tmp_path / "killed/state.safetensors").totals
+    assert saved.updates > 0
+    assert saved.env_steps < 0.8 * 640
+    torch.testing.assert_close(weights(train(config)), whole, rtol=0, atol=0)
+    assert whole["body.1.running_mean"].any()
+
+
+def test_moves_do_not_depend_on_the_batch_even_if_left_in_train_mode(tmp_path, wari):
+    agent = me.make_agent(train(own(tmp_path, steps=32)), wari, network=Awkward, simulations=0)
+    agent.network.train()
+    states = solved("french_wari")[1][:20]
+    alone = [agent.action_values(states[[row]])[0] for row in range(20)]
+    np.testing.assert_allclose(agent.action_values(states), alone, atol=1e-5)
+    assert agent.network.body[1].training
+
+
+def test_nothing_is_imported_until_the_user_names_it(my_nets, wari):
+    config = own("run", "my_nets.Net", steps=32, **{"network.arguments.Width": 5})
+    train(config)
+    my_nets()
+    with pytest.raises(me.FileError, match=r"add :network=my_nets\.Net"):
+        me.make_agent("run", wari)
+    for source, changes in [
+        ("run", {"resume": True, "steps": 64}),
+        ("run/config.toml", {"out": "copy"}),
+        (TINY_RUN, {"resume": True, "out": "run", "report.times": 3}),
+        (TINY_RUN, {"init": "run", "out": "new"}),
+    ]:
+        with pytest.raises(me.MancalaError, match=r"--set network\.module=my_nets\.Net"):
+            train(load_config(source, changes))
+    assert "my_nets" not in sys.modules
+
+    named = {"network.module": "my_nets.Net"}
+    assert train(load_config("run", named, resume=True, steps=64)).metrics[-1]["env_steps"] == 64
+    started = train(load_config(TINY_RUN, named, init="run", out="new", steps=16))
+    assert started.config.network.arguments == {"Width": 5}
+    agent = me.make_agent("new:network=my_nets.Net,simulations=2", wari)
+    agent.save("mine.safetensors")
+    assert (
+        me.make_agent("mine.safetensors", wari, network="my_nets.Net").network.body.out_features
+        == 5
+    )
+
+
+@pytest.mark.parametrize(
+    ("module", "changes", "cause"),
+    [
+        (FlatValues, {}, r"logits \[B, 6\] and values \[B, 48\].* gave \[5, 6\] and \[5\]"),
+        (FlatValues, {"algorithm": "alphazero"}, r"values \[B, 1\]"),
+        (Awkward, {"network.arguments.depth": 2}, "unexpected keyword argument 'depth'"),
+        (Awkward, {"network.arguments.width": None}, "TOML"),
+        ("my_nets.function", {}, "subclass of torch.nn.Module"),
+        ("my_nets.Nets", {}, "Choose from: Net"),
+        (dict, {}, "subclass of torch.nn.Module"),
+        (None, {"network.arguments.width": 2}, "network.module"),
+        (None, {"algorithm": "alphazero", "network.input": "features"}, "needs the score"),
+        (None, {"algorithm": "alphazero", "self_play.random_moves": 1}, "alphazero config key"),
+        (None, {"algorithm": "alphazero", "init": "pretrained"}, "algorithm=minimax"),
+    ],
+)
+def test_a_network_that_cannot_work_leaves_no_folder(my_nets, tmp_path, module, changes, cause):
+    with pytest.raises(me.MancalaError, match=cause):
+        train(own("run", module, **changes))
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("name", ["counts", "preview"])
+def test_minimax_sees_no_score_and_neither_sees_the_match(tmp_path, name):
+    match, brief = me.load_game("lam_waladach"), me.load_game("lam_waladach", max_rounds=3)
+    position = me.Position((1, 3, 1, 3, 0, 0, 0, 0, 0, 2, 1, 1), (16, 20), 0, owned=7)
+    rescored = dataclasses.replace(position, captured=(20, 16), quiet=199)
+    for algorithm in ALGORITHMS:
+        changes = {"algorithm": algorithm, "network.input": name, "report.times": 1, "steps": 16}
+        run = train(load_config(TINY_RUN, changes, game=match.name, out=tmp_path / algorithm))
+
+        def seen(game, position, run=run):
+            return me.make_agent(run, game).features(game.to_states([position]))
+
+        assert seen(match, position).equal(seen(brief, dataclasses.replace(position, round=2)))
+        assert seen(match, position).equal(seen(match, rescored)) == (algorithm == "minimax")
+        assert not seen(match, position).equal(seen(match, dataclasses.replace(position, owned=6)))
+
+
+def test_workers_find_the_class_and_share_its_buffers(tmp_path):
+    class Local(Awkward):
+        """No other process could import this."""
+
+    config = own(tmp_path, Local, algorithm="alphazero", workers=2, steps=1280, resume=True)
+    assert train(config).metrics[-1]["updates"] > 0
+    state = load_snapshot(tmp_path / "state.safetensors").learner
+    assert state["fixed.floor"] == -torch.inf
+    assert state["fixed.body.1.running_mean"].any()

@@ -1,0 +1,84 @@
+"""Gumbel AlphaZero (Danihelka et al. 2022), the standard method.
+
+Each move is searched by sequential halving, with Gumbel noise at the root. The position is stored
+with the policy that its completed Q-values give, and with its round's result once that is known.
+"""
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from mancala_env.agents.model import Model
+from mancala_env.agents.searches import gumbel
+from mancala_env.arrays import Bools, Floats
+from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams
+from mancala_env.engine.storage import CAPTURED, PLAYER, column
+from mancala_training.algorithms.base import Algorithm
+from mancala_training.replay import Samples
+from mancala_training.sections import SelfPlayConfig
+from mancala_training.self_play import Rounds
+
+
+class Settings(SelfPlayConfig):
+    """The keys of `self_play`."""
+
+    opening_moves: int = Field(ge=0, le=1000)
+    """Each new round begins with up to this many random moves, which are not learned from."""
+
+
+class AlphaZero(Algorithm[Settings]):
+    """See the module."""
+
+    settings_kind = Settings
+
+    def play(self, model: Model, rounds: Rounds) -> Samples:
+        """Search and move. Returns every position of the rounds that this decides."""
+        roots, everyone = rounds.packed, np.arange(len(rounds))
+        noise = rounds.rng.gumbel(size=(len(rounds), self.spec.actions)).astype(np.float32)
+        found = gumbel.search(model, roots, self.settings.simulations, noise)
+        unknown = np.zeros((len(rounds), 1), np.float32)
+        pending = Samples.joined([rounds.pending, Samples(roots, unknown, found.policy)])
+        origins = np.concatenate([rounds.pending_rounds, everyone])
+
+        ended = rounds.play(found.actions)
+        decided, results = _results(rounds)
+        # A round that is dropped for too many quiet moves gets the search's opinion as its result.
+        opinions = found.values[everyone, found.actions] * (1 - 2 * column(roots, PLAYER))
+        results, ended = np.where(decided, results, opinions), ended | decided
+
+        known = ended[origins]
+        samples = pending.rows(known)
+        # The sign follows who moves in each position, so extra moves need no care.
+        samples.values[:, 0] = results[origins[known]] * (1 - 2 * column(samples.packed, PLAYER))
+        rounds.pending, rounds.pending_rounds = pending.rows(~known), origins[~known]
+        rounds.restart(ended)
+        model.simulator_calls += self._open_at_random(rounds, ended)
+        return samples
+
+    def value_loss(self, outputs: Tensor, batch: Samples) -> Tensor:
+        """The squared error of the expected result."""
+        return torch.nn.functional.mse_loss(
+            outputs.tanh(), torch.from_numpy(batch.values).to(outputs)
+        )
+
+    def _open_at_random(self, rounds: Rounds, new: Bools) -> int:
+        """Make random moves in the `new` rounds [G], but none that decides. Returns how many."""
+        rows, played = np.flatnonzero(new), 0
+        left = rounds.rng.integers(self.settings.opening_moves + 1, size=len(rows))
+        while len(rows := rows[left > 0]):
+            before, streams = rounds.packed[rows], new_streams(rounds.rng, len(rows))
+            actions = batched.random_actions(rounds.rules, before, streams)
+            after = batched.play(rounds.rules, before, actions)
+            goes_on = 2 * column(after, CAPTURED).max(axis=1) < rounds.rules.counters()
+            rounds.packed[rows[goes_on]] = after[goes_on]
+            left, played = (left[left > 0] - 1) * goes_on, played + len(rows)
+        return played
+
+
+def _results(rounds: Rounds) -> tuple[Bools, Floats]:
+    """Which rounds [G] are over or have a majority, and player 0's result [G] in those."""
+    first, second = column(rounds.packed, CAPTURED).T
+    majority = 2 * np.maximum(first, second) > rounds.rules.counters()
+    return majority | batched.finished(rounds.packed), np.sign(first - second).astype(np.float32)

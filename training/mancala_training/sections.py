@@ -1,0 +1,124 @@
+"""The tables of a config."""
+
+from typing import Annotated, Any
+
+import pydantic
+import tomli_w
+from pydantic import Field
+
+from mancala_env.agents.design import Design, find_network, name_of
+from mancala_env.agents.network import MAX_BLOCKS, MAX_WIDTH
+from mancala_env.checks import brief, normal_name
+from mancala_env.errors import InvalidArgumentError
+
+Share = Annotated[float, Field(ge=0, le=1)]
+ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
+
+NAME_THE_MODULE = "add --set network.module={0}"
+
+
+class RecordedName(str):
+    """The name of a class as a run recorded it. It is imported only once the user names it too."""
+
+    __slots__ = ()
+
+
+class Section(pydantic.BaseModel):
+    """Frozen, and with no unknown keys."""
+
+    model_config = pydantic.ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class NetworkConfig(Section):
+    """The network, and what it sees."""
+
+    input: Annotated[str, ANY_CASE]
+    """An observation's name, or "features"."""
+    module: Any = None
+    """The user's own class, or its name. Without it, the keys below shape the built-in network."""
+    arguments: dict[str, pydantic.JsonValue] = {}
+    """Keywords for that class."""
+    width: int = Field(ge=1, le=MAX_WIDTH)
+    """Units in each layer."""
+    blocks: int = Field(ge=0, le=MAX_BLOCKS)
+    """Residual blocks, of two layers each."""
+    pattern_width: int = Field(ge=0, le=MAX_WIDTH)
+    """The length of the vector learned for each pattern of six holes, up to `width`. 0 for none."""
+
+    @pydantic.field_validator("module")
+    @classmethod
+    def _is_a_class_or_a_name(cls, module: Any) -> Any:
+        if not isinstance(module, str | type | None) or module == "":
+            raise ValueError("give a class or its name, as in my_nets.Ring")
+        return module
+
+    @pydantic.field_validator("arguments")
+    @classmethod
+    def _can_be_recorded(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        try:
+            tomli_w.dumps(arguments)
+        except TypeError:
+            raise ValueError("give values that TOML can hold, and leave out a None") from None
+        return arguments
+
+    def design(self, algorithm: str) -> Design:
+        """How to build it. This imports the user's module, if it was the user who named it."""
+        if self.module is None:
+            if self.arguments:
+                raise InvalidArgumentError("network.arguments are for a network.module. Name one.")
+            shape = self.model_dump(include={"width", "blocks", "pattern_width"})
+            return Design(shape, algorithm, self.input)
+        if isinstance(self.module, RecordedName):
+            raise InvalidArgumentError(
+                f"The run has a network of the class {brief(str(self.module))}, and opening a run "
+                f"imports nothing. If you trust that module, {NAME_THE_MODULE.format(self.module)}."
+            )
+        kind = find_network(self.module)
+        return Design(self.arguments, algorithm, self.input, kind, name_of(self.module))
+
+
+class SelfPlayConfig(Section):
+    """How each rank makes its training positions. Each algorithm adds keys of its own."""
+
+    games: int = Field(ge=1, le=100_000)
+    """Games played at once."""
+    simulations: int = Field(ge=0, le=10_000)
+    """Positions scored for each move."""
+    quiet_limit: int = Field(ge=1, le=200)
+    """A game is dropped after this many moves without a capture."""
+    even_split: Share
+    """Where holes change hands, the share of rounds with a row each. The rest cover all splits."""
+
+
+class LearnerConfig(Section):
+    """How the network is fitted."""
+
+    batch_size: int = Field(ge=1, le=1_000_000)
+    """Positions in each rank's part of an update."""
+    buffer_size: int = Field(ge=1, le=20_000_000)
+    """Positions that each rank keeps."""
+    reuse: float = Field(gt=0, le=1000)
+    """How often a position is trained on, on average."""
+    learning_rate: float = Field(gt=0, le=1e30)
+    """AdamW's highest rate. It falls in a line to zero as the budget is spent."""
+    weight_decay: float = Field(ge=0, le=1)
+    """AdamW's weight decay."""
+    policy_weight: float = Field(ge=0, le=1000)
+    """The policy loss's weight beside the value loss."""
+
+
+class ReportConfig(Section):
+    """How a run is watched and saved."""
+
+    times: int = Field(default=20, ge=1, le=10_000)
+    """Reports in a run. Each writes metrics, a checkpoint and the state to resume from."""
+    max_seconds: float = Field(default=240.0, gt=0, le=280)
+    """The longest time between two reports."""
+    games: int = Field(default=200, ge=2, le=100_000, multiple_of=2)
+    """Games against each baseline in a report, and in the closing evaluation."""
+    openings: int = Field(default=250, ge=0, le=1000)
+    """How many of the validation book's openings a report grades on. With 0, nothing is graded."""
+    keep: int = Field(default=3, ge=1, le=1_000_000)
+    """How many of the newest checkpoints are kept."""
