@@ -46,6 +46,15 @@ def spread(values):
     return f"{np.mean(values):.1f} ({min(values):.1f} to {max(values):.1f})"
 
 
+def gain(held, by_others):
+    """The mean grade of some seeds' agents less that of others, paired over the openings."""
+    from mancala_env.evaluation.intervals import difference_interval
+
+    first, second = np.mean(held, axis=0), np.mean(by_others, axis=0)
+    low, high = difference_interval(first, second)
+    return f"{100 * (first - second).mean():+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
 def trained(folder, game, change, minutes, seed):
     """The run with the "KEY=VALUE ..." of `change`. One that is already in `folder` goes on."""
     from mancala_cli.parsing import settings
@@ -74,13 +83,3 @@ def keeps_outcome(agent, name, **options):
     agent = me.make_agent(agent, game, seed=0, **options)
     played = margins[np.arange(len(states)), agent.choose(states, agent.rng)]
     return np.mean(np.sign(played) == np.sign(margins.max(axis=1)))
-
-
-def scores(game, agent, opponent, states, seats):
-    """The agent's score [B] in games from `states` [B, 18], in which it holds `seats` [B]."""
-    states = states.copy()
-    while len(live := np.flatnonzero(~game.is_over_batch(states))):
-        own_turn = states[live, 14] == seats[live]
-        for player, rows in ((agent, live[own_turn]), (opponent, live[~own_turn])):
-            states[rows] = game.play_batch(states[rows], player.choose(states[rows], player.rng))
-    return (1 + np.sign(states[np.arange(len(states)), 12 + seats] - 24)) / 2

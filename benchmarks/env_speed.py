@@ -40,11 +40,9 @@ def replayed(reset, step, steps):
     return job
 
 
-def our_batch(game, size=SIZE, threads=1):
-    batch, steps = (
-        me.make_batch(game, size, threads=threads),
-        min(max(2_000_000 // size, 200), 20_000),
-    )
+def our_batch(game, size=SIZE, **options):
+    batch = me.make_batch(game, size, **options)
+    steps = min(max(500_000 // size, 20), 20_000)
     return replayed(lambda: batch.reset().action_mask, lambda a: batch.step(a).action_mask, steps)
 
 
@@ -97,10 +95,10 @@ def pgx_batch():
     return job
 
 
-def open_spiel():
+def open_spiel(name):
     import pyspiel
 
-    game, states = pyspiel.load_game("oware"), [None]
+    game, states = pyspiel.load_game(name), [None]
 
     def reset():
         states[0] = game.new_initial_state()
@@ -128,35 +126,33 @@ def bytes_per_game(game, size):
 
 def main():
     cores = use_one_core()
-    jobs = {"pgx": pgx_batch(), "OpenSpiel": open_spiel()}
-    jobs["PettingZoo"] = aec(pettingzoo.make("aec", "classic/connect_four-v3"), 3000)
+    pgx, oware, zoo = "pgx, connect_four", "OpenSpiel, oware", "PettingZoo, connect_four"
+    jobs = {pgx: pgx_batch(), oware: open_spiel("oware")}
+    jobs[zoo] = aec(pettingzoo.make("aec", "classic/connect_four-v3"), 3000)
     for game in GAMES:
         jobs["make_batch", game], jobs["make_vec", game] = our_batch(game), our_vector(game)
-        jobs["make", game] = aec(me.make(game), 50_000)
+        jobs["make", game] = aec(me.make(game), 20_000)
+        for observation in ("one_hot", "preview"):
+            jobs[f"make_batch, {observation}", game] = our_batch(game, observation=observation)
+    jobs |= {"kalah": our_batch("kalah"), "mancala": open_spiel("mancala")}
     rate = rates(jobs)
-    pairs = [
-        ("make_batch", "pgx"),
-        ("make_batch", "OpenSpiel"),
-        ("make_vec", "pgx"),
-        ("make", "PettingZoo"),
-    ]
-    print_table(
-        ("ours", "peer", "peer's steps/s", *GAMES),
-        (
-            (
-                ours,
-                peer,
-                f"{rate[peer]:,.0f}",
-                *(f"{rate[ours, g]:,.0f} ({rate[ours, g] / rate[peer]:.1f}x)" for g in GAMES),
-            )
-            for ours, peer in pairs
-        ),
-    )
+
+    def row(ours, peer):
+        speeds = (f"{rate[ours, g]:,.0f} ({rate[ours, g] / rate[peer]:.1f}x)" for g in GAMES)
+        return ours, peer, f"{rate[peer]:,.0f}", *speeds
+
+    beside_pgx = ("make_batch", "make_batch, one_hot", "make_batch, preview", "make_vec")
+    rows = [*(row(ours, pgx) for ours in beside_pgx), row("make_batch", oware), row("make", zoo)]
+    print_table(("ours", "peer", "peer's steps/s", *GAMES), rows)
+    ours, theirs = rate["kalah"], rate["mancala"]
+    print(f"\nKalah: {ours:,.0f}, {ours / theirs:.1f}x OpenSpiel's mancala ({theirs:,.0f})")
 
     os.sched_setaffinity(0, cores)
     rows = []
     for size in (1, 10, 100, 1000, 10_000, 100_000):
-        rate = rates({(g, n): our_batch(g, size, n) for g in GAMES for n in (1, 2)}, rounds=3)
+        rate = rates(
+            {(g, n): our_batch(g, size, threads=n) for g in GAMES for n in (1, 2)}, rounds=3
+        )
         memory = " / ".join(str(bytes_per_game(game, size)) for game in GAMES)
         rows.append((f"{size:,}", *(f"{value / 1e6:.1f}" for value in rate.values()), memory))
     headings = [f"{game}, {n} thread(s), M steps/s" for game in GAMES for n in (1, 2)]

@@ -9,14 +9,17 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from common import print_table
+import numpy as np
+
+import mancala_env as me
+from common import gain, print_table, spread
 from mancala_training import load_config, train
 
-MINUTES, ROUNDS = 0.5, 3
+MINUTES, ROUNDS = 0.75, 3
 
 
-def run(workers):
-    """Self-play moves a second, and the samples made and the megabytes held at each report."""
+def run(workers, seed):
+    """Self-play moves a second, the grade, and the samples and megabytes at each report."""
     memory = []
 
     def note(metrics):
@@ -24,20 +27,25 @@ def run(workers):
         memory.append((metrics["samples"] // workers, pages * os.sysconf("SC_PAGE_SIZE") >> 20))
 
     with tempfile.TemporaryDirectory() as folder:
-        config = load_config("french_wari", minutes=MINUTES, workers=workers, out=folder)
-        last = train(config, note).metrics[-1]
-    return last["env_steps"] / last["seconds"], memory
+        budget = {"minutes": MINUTES, "workers": workers, "report.times": 6, "report.openings": 0}
+        result = train(load_config("french_wari", budget, seed=seed, out=folder), note)
+        held = me.grade(f"{result.folder}:simulations=0", "french_wari", "validation").held
+    return result.metrics[-1]["env_steps"] / result.metrics[-1]["seconds"], held, memory
 
 
 def main():
-    rows = []
-    for _ in range(ROUNDS):
+    rows, alone, together = [], [], []
+    for seed in range(ROUNDS):
         with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-            (first, memory), (second, _) = pool.map(run, [1, 1])
-        together, apart = run(2)[0], first + second
-        rows.append((f"{apart:,.0f}", f"{together:,.0f}", f"{together / apart:.0%}"))
+            speeds, held, memory = zip(*pool.map(run, [1, 1], [seed, ROUNDS + seed]), strict=True)
+        speed, held_together, _ = run(2, seed)
+        alone += held
+        together.append(held_together)
+        rows.append((f"{sum(speeds):,.0f}", f"{speed:,.0f}", f"{speed / sum(speeds):.0%}"))
     print_table(("two independent runs, moves/s", "two workers", "ratio"), rows)
-    print_table(("samples made (the buffer holds 100,000)", "resident MB"), memory[:-1:2])
+    grades = (spread(100 * np.mean(held, axis=1)) for held in (alone, together))
+    print_table(("one worker's grade", "two workers'", "gain"), [(*grades, gain(together, alone))])
+    print_table(("samples made (the buffer holds 100,000)", "resident MB"), memory[0])
 
 
 if __name__ == "__main__":

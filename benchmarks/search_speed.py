@@ -11,9 +11,7 @@ import mancala_env as me
 from common import GAMES, print_table, rates, use_one_core
 
 ROLLOUTS, SIZE, BUDGET = 2000, 1024, 32
-# Both networks have three hidden layers. The peer's input is narrower, so its layers are wider:
-# it has 66,000 weights to our 72,000 (French Wari) and 79,000 (Lam Waladach).
-WIDTH, PEER_WIDTH = 128, 160
+WIDTH = 128  # Of three hidden layers, in our network and in the peer's.
 
 
 def our_rollouts():
@@ -31,26 +29,31 @@ def open_spiel_rollouts():
     return lambda: ROLLOUTS * len([bot.step(game.new_initial_state()) for _ in range(3)])
 
 
-def our_search(name, precision):
+def our_search(name, observation, precision):
+    """Gumbel search, as in self-play. Only simulations that reach the network are counted."""
     import torch
 
-    from mancala_env.agents.checkpoint import Checkpoint
-    from mancala_env.agents.learned import LearnedAgent
-    from mancala_env.agents.network import Network
+    from mancala_env.agents.design import Design
+    from mancala_env.agents.model import Model
+    from mancala_env.agents.searches import gumbel
+    from mancala_env.rules.packing import pack
 
     game = me.load_game(name).single_round()
+    design = Design({"width": WIDTH, "blocks": 1, "pattern_width": 0}, "alphazero", observation)
     torch.manual_seed(0)
-    network = Network(game, WIDTH, 1, 0).to(getattr(torch, precision))
-    agent = LearnedAgent(game, Checkpoint(game, network, 0.0), simulations=BUDGET)
+    model = Model(design.spec(game), design.build(game).to(getattr(torch, precision)))
     batch = me.make_batch(game, SIZE, seed=0, opening_moves=2)
     batch.reset()
-    scored = []
-    network.register_forward_hook(
-        lambda _, inputs, __: scored.append(inputs[0].any(1).sum().item())
-    )
-    agent.choose(batch.states, agent.rng)
-    network._forward_hooks.clear()
-    return lambda: len(agent.choose(batch.states, agent.rng)) and sum(scored)
+    roots, rng = pack(game.rules, batch.states), np.random.default_rng(0)
+
+    def job():
+        model.network_evals = 0
+        noise = rng.gumbel(size=(SIZE, game.num_actions)).astype(np.float32)
+        with model.searching():
+            gumbel.search(model, roots, BUDGET + 1, noise)
+        return model.network_evals
+
+    return job, sum(weight.numel() for weight in model.network.parameters())
 
 
 def mctx_search(precision):
@@ -59,12 +62,12 @@ def mctx_search(precision):
     import mctx
     import pgx
 
-    env, rng, dtype = pgx.make("connect_four"), np.random.default_rng(0), getattr(jnp, precision)
-    sizes = itertools.pairwise((84, PEER_WIDTH, PEER_WIDTH, PEER_WIDTH, 8))
-    weights = [jnp.asarray(rng.normal(0, 0.1, size), dtype) for size in sizes]
+    env, rng = pgx.make("connect_four"), np.random.default_rng(0)
+    sizes = itertools.pairwise((84, WIDTH, WIDTH, WIDTH, 8))
+    weights = [jnp.asarray(rng.normal(0, 0.1, size), precision) for size in sizes]
 
     def network(weights, state):
-        hidden = state.observation.reshape(SIZE, -1).astype(dtype)
+        hidden = state.observation.reshape(SIZE, -1).astype(precision)
         for matrix in weights[:-1]:
             hidden = jax.nn.relu(hidden @ matrix)
         out = (hidden @ weights[-1]).astype(jnp.float32)
@@ -90,16 +93,22 @@ def mctx_search(precision):
 
     key = jax.random.key(0)
     state = jax.vmap(env.init)(jax.random.split(key, SIZE))
-    return lambda: len(search(weights, key, state).block_until_ready()) * (BUDGET + 1)
+
+    def job():
+        return len(search(weights, key, state).block_until_ready()) * (BUDGET + 1)
+
+    return job, sum(matrix.size for matrix in weights)
 
 
 def main():
     use_one_core()
     pairs = {"mcts, french_wari / MCTSBot, oware": (our_rollouts(), open_spiel_rollouts())}
     for precision in ("float32", "bfloat16"):
-        peer = mctx_search(precision)
-        for game in GAMES:
-            pairs[f"network search, {game} / mctx, {precision}"] = our_search(game, precision), peer
+        peer, theirs = mctx_search(precision)
+        for game, observation in itertools.product(GAMES, ("counts", "one_hot")):
+            job, ours = our_search(game, observation, precision)
+            name = f"{precision}, {game}, {observation}, {ours:,} weights / mctx, {theirs:,}"
+            pairs[name] = job, peer
     measured = {name: rates(dict(enumerate(jobs))) for name, jobs in pairs.items()}
     print_table(
         ("ours / peer", "ours a second", "peer's", "ratio"),

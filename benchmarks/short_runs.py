@@ -14,8 +14,7 @@ import torch
 import typer
 
 import mancala_env as me
-from common import ROOT, print_table, spread, trained
-from mancala_env.evaluation.intervals import difference_interval
+from common import ROOT, gain, print_table, spread, trained
 
 
 def main(
@@ -41,10 +40,7 @@ def main(
         yield "default", spread(100 * default.mean(axis=1)), ""
         for change in changes or ():
             other = held(change)
-            low, high = difference_interval(other.mean(axis=0), default.mean(axis=0))
-            gain = 100 * (other.mean() - default.mean())
-            paired = f"{gain:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
-            yield f"`{change}`", spread(100 * other.mean(axis=1)), paired
+            yield f"`{change}`", spread(100 * other.mean(axis=1)), gain(other, default)
 
     print_table((game, "grade (range of seeds)", "gain (paired 95% interval)"), rows())
 

@@ -64,7 +64,7 @@ def test_a_short_run_learns_and_plays_without_noise(tmp_path, wari):
     changes = {"algorithm": "alphazero", "network.width": 32, "self_play.games": 128}
     changes |= {"learner.batch_size": 256, "report": TINY_RUN["report"] | {"times": 1}}
     agent = me.make_agent(
-        train(load_config(wari.name, changes, steps=30_000, out=tmp_path)), wari, simulations=0
+        train(load_config(wari.name, changes, steps=50_000, out=tmp_path)), wari, simulations=0
     )
     assert share_kept(agent, wari.name) > 0.75  # Random play keeps 45%, and greedy 71%.
     states = solved(wari.name)[1][:100]

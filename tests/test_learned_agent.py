@@ -10,8 +10,11 @@ import safetensors.torch
 import torch
 
 import mancala_env as me
+from mancala_env.agents.design import Design
 from mancala_env.agents.devices import pick_device
+from mancala_env.agents.few_rows import for_few_rows
 from mancala_env.agents.model import Model
+from mancala_env.engine import batched
 from mancala_env.rules.description import PER_MOVE
 from mancala_env.rules.game import pack_position
 from mancala_training import load_config
@@ -88,6 +91,41 @@ def test_rows_of_a_batch_do_not_affect_each_other(game):
     np.testing.assert_allclose(agent.action_values(states[:20]), alone, atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("holes", "name", "blocks", "pattern_width"),
+    [(6, "features", 3, 5), (4, "one_hot", 0, 0), (7, "preview", 0, 9)],
+)
+def test_the_stand_in_for_few_rows_gives_the_networks_numbers(holes, name, blocks, pattern_width):
+    game = me.load_game("french_wari", holes_per_row=holes)
+    design = Design({"width": 19, "blocks": blocks, "pattern_width": pattern_width}, input=name)
+    network = design.build(game).requires_grad_(False)
+    for weight in network.parameters():
+        weight.normal_(std=0.3)
+    packed = batched.random_openings(game.rules, 5, np.arange(50))
+    inputs, stand_in = Model(design.spec(game), network).inputs(packed), for_few_rows(network)
+    assert stand_in is not network
+    torch.testing.assert_close(stand_in(inputs), tuple(network(inputs)), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda network: network.stem.register_forward_hook(lambda _, __, out: -out),
+        lambda network: network.blocks.append(torch.nn.Tanh()),
+        lambda network: network.blocks.pop(0),
+        lambda network: network.blocks.__setitem__(0, network.blocks[1]),
+        lambda network: setattr(network.heads, "bias", None),
+        lambda network: setattr(network.blocks, "forward", torch.relu),
+        lambda network: network.double(),
+    ],
+)
+def test_a_network_that_was_altered_has_no_stand_in(wari, alter):
+    network = me.make_agent("pretrained", wari).network
+    assert for_few_rows(network) is not network
+    alter(network)
+    assert for_few_rows(network) is network
+
+
 def test_a_user_can_train_save_and_reload_it(wari, tiny_run, tmp_path):
     agent, states = me.make_agent(tiny_run.folder, wari), solved("french_wari")[1][:64]
     before = agent.policy(states)
@@ -121,7 +159,9 @@ def test_a_network_that_does_not_fit_the_game_does_not_play(wari, lam):
     agent = ignorant(wari, 0)
     for network in (ignorant(lam, 0).network, torch.nn.Linear(2, 2), None):
         agent.network = network
-        with pytest.raises(me.InvalidArgumentError, match=r"must map float32 \[B, \d+\]|of type Module"):
+        with pytest.raises(
+            me.InvalidArgumentError, match=r"must map float32 \[B, \d+\]|of type Module"
+        ):
             agent.act(wari.initial())
 
 

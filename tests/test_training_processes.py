@@ -151,13 +151,13 @@ def test_torchrun_and_workers_train_alike_and_resume_exactly(tmp_path):
     )
     ours, theirs = saved(tmp_path / "workers"), saved(tmp_path / "0/run")
     assert ours.learner["weights"].equal(theirs.learner["weights"])
-    assert (ours.shards[0].games != ours.shards[1].games).any()
+    assert (ours.shards[0].playing.packed != ours.shards[1].playing.packed).any()
     last = json.loads((tmp_path / "0/run/metrics.jsonl").read_text().splitlines()[-1])
     assert (last["env_steps"], last["iterations"]) == (320, 10)
     assert not list((tmp_path / "1").iterdir())
 
 
-def test_gradients_are_averaged_as_if_the_ranks_were_one_batch(tiny_run):
+def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
     """Two learners in threads, joined by a stand-in for the network between ranks."""
     barrier, posted = threading.Barrier(2, timeout=60), {}
 
@@ -169,19 +169,33 @@ def test_gradients_are_averaged_as_if_the_ranks_were_one_batch(tiny_run):
             barrier.wait()
             return tensor
 
-    def gradient(place, rows):
+    def learned(place, rows):
         config, network = tiny_run.config, me.make_agent(tiny_run, "french_wari").network
         algorithm = Minimax(config.spec(), config.self_play)
-        learner = Learner(algorithm, network, config.learner, place, "cpu", torch.float32)
-        learner.update(saved(tiny_run.folder).shards[0].buffer.rows(rows), 0, 0)
-        return learner.state()["exp_avg"]
+        learner = Learner(algorithm, network, config.learner, "cpu", torch.float32)
+        with learner.apart_from(place):
+            for update in range(rows.stop // 50):
+                learner.update(saved(tiny_run.folder).shards[0].buffer.rows(rows), 30 + update, 0)
+        return learner.state() | {"in play": learner.model.network.heads.bias.detach()}
 
+    halves = [slice(50), slice(50, 100)]
     with ThreadPoolExecutor(2) as pool:
-        halves = list(
-            pool.map(gradient, [Threads(0, 2), Threads(1, 2)], [slice(50), slice(50, 100)])
-        )
-    assert halves[0].equal(halves[1])
-    torch.testing.assert_close(halves[0], gradient(Ranks(), slice(100)), atol=1e-6, rtol=1e-4)
+        together = list(pool.map(learned, [Threads(0, 2), Threads(1, 2)], halves))
+    first, second = (learned(Ranks(), rows) for rows in halves)
+    assert not first["weights"].equal(second["weights"])
+    torch.testing.assert_close(*together, atol=0, rtol=0)
+    torch.testing.assert_close(together[0], {n: (first[n] + second[n]) / 2 for n in first})
+
+
+def test_ranks_that_meet_seldom_keep_to_the_budget_and_resume_exactly(tmp_path):
+    longer = {"steps": 32 * 45, "workers": 2, "resume": True, "report.times": 3}
+    whole = train(load_config(TINY_RUN, longer, out=tmp_path / "whole"))
+    assert (whole.metrics[-1]["env_steps"], whole.metrics[-1]["iterations"]) == (32 * 45, 45)
+    config = load_config(TINY_RUN, longer, out=tmp_path / "stopped")
+    assert not train(config, lambda row: row["iterations"] < 30).finished
+    train(config)
+    states = (saved(tmp_path / name).learner for name in ("whole", "stopped"))
+    torch.testing.assert_close(*states, atol=0, rtol=0)
 
 
 def test_a_run_of_one_rank_goes_on_with_two_whatever_the_temp_folder(tmp_path, monkeypatch):
@@ -216,6 +230,7 @@ def test_torchruns_variables_are_checked(tmp_path, monkeypatch, variables, cause
     with pytest.raises(me.TrainingError, match=cause):
         train(load_config(TINY_RUN, out=tmp_path))
     assert not list(tmp_path.iterdir())
+    assert torch.distributed.get_pg_count() == 0  # Or this process could meet no later workers.
 
 
 @pytest.mark.parametrize(

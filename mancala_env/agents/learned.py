@@ -13,6 +13,7 @@ from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent
 from mancala_env.agents.checkpoint import Checkpoint, load_checkpoint
 from mancala_env.agents.design import NetworkLike
 from mancala_env.agents.devices import one_thread_in_workers, pick_device
+from mancala_env.agents.few_rows import FEW, for_few_rows
 from mancala_env.agents.model import Model, NotFiniteError
 from mancala_env.agents.searches import SEARCHES
 from mancala_env.arrays import Floats, Ints, Packed
@@ -65,7 +66,8 @@ class LearnedAgent(PackedAgent):
         packed = packing.pack(self.game.rules, states)
         illegal = torch.from_numpy(observe_packed(self.game, packed)[1] == 0)
         with self._running() as model:
-            return np.asarray(model.score(packed)[0].masked_fill(illegal, -torch.inf).softmax(1))
+            logits = torch.from_numpy(model.score(packed)[0])
+        return np.asarray(logits.masked_fill(illegal, -torch.inf).softmax(1))
 
     def action_values(self, states: ArrayLike) -> Floats:
         """The search's value [B, A] of each move, from -1 to 1; minus infinity if illegal.
@@ -98,6 +100,8 @@ class LearnedAgent(PackedAgent):
             np.empty(len(packed), np.int64),
         )
         with self._running() as model:
+            if len(packed) <= FEW < budget:
+                model.network = for_few_rows(model.network)
             for start in range(0, len(packed), at_once):
                 rows, stall_chance = slice(start, start + at_once), self.checkpoint.stall_chance
                 values[rows], actions[rows] = decide(model, packed[rows], budget, stall_chance)

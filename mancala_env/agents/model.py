@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from mancala_env.agents.features import features
-from mancala_env.arrays import Packed
+from mancala_env.arrays import Floats, Packed
 from mancala_env.checks import brief
 from mancala_env.engine.storage import PLAYER, QUIET, column
 from mancala_env.errors import InvalidArgumentError
@@ -70,14 +70,14 @@ class Model:
                 inputs[:, encoding.slices[name]] = 0
         return torch.from_numpy(inputs).to(self._like)
 
-    def score(self, packed: Packed) -> tuple[Tensor, Tensor]:
-        """Policy logits [B, A] and value outputs [B, V] as float32 on the CPU, for a search."""
+    def score(self, packed: Packed) -> tuple[Floats, Floats]:
+        """Policy logits [B, A] and value outputs [B, V], for a search."""
         multiple = _BFLOAT16_ROWS if self._like.dtype == torch.bfloat16 else 1
         policy, values = self.network(self.inputs(packed, multiple))
         self.network_evals += len(packed)
-        policy, values = (out[: len(packed)].to("cpu", torch.float32) for out in (policy, values))
+        policy, values = (out.cpu().float().numpy()[: len(packed)] for out in (policy, values))
         # One bad number spoils a sum, which is several times quicker than testing each.
-        if not math.isfinite(policy.sum().item() + values.sum().item()):
+        if not math.isfinite(policy.sum() + values.sum()):
             raise NotFiniteError("outputs")
         return policy, values
 

@@ -26,12 +26,15 @@ class Prediction(NamedTuple):
     value: Tensor
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
+    """Two layers whose output is added to their input."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.up, self.down = nn.Linear(width, width), nn.Linear(width, width)
 
     def forward(self, stream: Tensor) -> Tensor:
+        """From [B, width] to the same."""
         change: Tensor = self.down(self.up(stream).relu_())
         return change.add_(stream)
 
@@ -41,6 +44,13 @@ class Network(nn.Module):
 
     Besides that input, the first layer gets a learned vector for what each of four runs of up
     to six holes holds. Looking these up adds much memory and almost no arithmetic.
+    `few_rows.py` repeats that arithmetic, so change both together.
+
+    Attributes:
+        values: How many value outputs it has.
+        unit: Every input begins with the holes' counts, over this.
+        places: What turns the capped counts into each window's number [holes, windows].
+        shapes: Of its parameters, as it was built.
     """
 
     def __init__(self, spec: Spec, width: int, blocks: int, pattern_width: int) -> None:
@@ -48,17 +58,17 @@ class Network(nn.Module):
         width = whole_number("width", width, 1, MAX_WIDTH)
         blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
         pattern_width = whole_number("pattern_width", pattern_width, 0, MAX_WIDTH)
-        game, self._values = spec.game, spec.values
-        # Every input begins with the holes' counts, over this.
-        self._unit = PATTERN_LEVELS if spec.input == "features" else game.counters
-        self._places = _place_values(game.holes_per_row)
+        game, self.values = spec.game, spec.values
+        self.unit = PATTERN_LEVELS if spec.input == "features" else game.counters
+        self.places = _place_values(game.holes_per_row)
         self._patterns = PATTERN_LEVELS ** min(game.holes_per_row, _WINDOW_HOLES)
         self.stem = nn.Linear(spec.inputs, width)
         table = torch.zeros(_WINDOWS * self._patterns, min(pattern_width, width))
         self.patterns = nn.Parameter(table) if pattern_width else None
-        self.blocks = nn.Sequential(*(_Block(width) for _ in range(blocks)))
+        self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
         # One product is quicker than two.
         self.heads = nn.Linear(width, spec.values + spec.actions)
+        self.shapes = [weight.shape for weight in self.parameters()]
 
     def forward(self, features: Tensor) -> Prediction:
         """See `Prediction`."""
@@ -69,19 +79,18 @@ class Network(nn.Module):
             )
             stream[:, : looked_up.shape[1]] += looked_up
         out = self.heads(self.blocks(stream).relu_())
-        return Prediction(out[:, self._values :], out[:, : self._values])
+        return Prediction(out[:, self.values :], out[:, : self.values])
 
     def _pattern_rows(self, features: Tensor) -> Tensor:
         """Which row of the table each window of each position selects [B, windows]."""
-        device, places = features.device, self._places
+        device, places = features.device, self.places
         with torch.autocast(device.type, enabled=False):  # Rows need all of float32's digits.
-            counts = (features[:, : len(places)].detach().float() * self._unit).round_()
+            counts = (features[:, : len(places)].detach().float() * self.unit).round_()
             numbers = counts.clamp_(0, PATTERN_LEVELS - 1).nan_to_num_() @ places.to(device)
         return numbers.long().add_(torch.arange(_WINDOWS, device=device) * self._patterns)
 
 
 def _place_values(row: int) -> Tensor:
-    """What turns the capped counts into each window's number in base 4 [holes, windows]."""
     places = torch.zeros(2 * row, _WINDOWS, device="cpu")
     for window in range(_WINDOWS):
         for place in range(min(row, _WINDOW_HOLES)):

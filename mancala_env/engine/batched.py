@@ -4,9 +4,10 @@ import numpy as np
 
 from mancala_env.arrays import Bools, Ints, Packed, PackedWord
 from mancala_env.engine import lockstep, move
+from mancala_env.engine.board import count
 from mancala_env.engine.random_play import random_action, random_opening
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import holes_owned, is_legal
+from mancala_env.engine.state import gain, is_legal, legal_actions
 from mancala_env.engine.storage import BLOCK, FIELDS, gather, get, load, new_columns, store
 from mancala_env.jit import compiled, heed_signals
 
@@ -63,13 +64,8 @@ def successors(rules: Rules, packed: Packed) -> tuple[Packed, Ints, Ints]:
 
     Returns the M positions reached [M, 8], and the row [M] and the action [M] that each came from.
     """
-    room, moves = rules.actions() * len(packed) + 1, 0
-    rows, actions = np.empty(room, np.int64), np.empty(room, np.int64)
-    for row in range(len(packed)):
-        state = load(rules, packed, row)
-        for action in range(holes_owned(state, state.player)):
-            rows[np.uint64(moves)], actions[np.uint64(moves)] = row, action
-            moves += is_legal(state, action)
+    rows, actions = _legal_moves(rules, packed)
+    moves = len(rows)
     reached, illegal = np.empty((moves, FIELDS), PackedWord), np.empty(BLOCK, np.bool_)
     games, after = new_columns(FIELDS), new_columns(FIELDS)
     for start in range(0, moves, BLOCK):
@@ -78,4 +74,33 @@ def successors(rules: Rules, packed: Packed) -> tuple[Packed, Ints, Ints]:
         lockstep.move(rules, games, actions[start:end], after, illegal)
         for at in range(end - start):
             store(reached, start + at, get(rules, after, at))
-    return reached, rows[:moves], actions[:moves]
+    return reached, rows, actions
+
+
+@compiled
+def best_gains(rules: Rules, packed: Packed) -> tuple[Ints, int]:
+    """`best_gain` [B] with all rows sown side by side, and how many moves that took."""
+    rows, actions = _legal_moves(rules, packed)
+    best, illegal = np.zeros(len(packed), np.int64), np.empty(BLOCK, np.bool_)
+    games, after = new_columns(FIELDS), new_columns(FIELDS)
+    for start in range(0, len(rows), BLOCK):
+        some = rows[start : start + BLOCK]
+        gather(rules, packed, some, games)
+        lockstep.move(rules, games, actions[start : start + BLOCK], after, illegal)
+        for at in range(len(some)):
+            row, taken = np.uint64(some[at]), gain(get(rules, games, at), get(rules, after, at))
+            best[row] = max(best[row], taken)
+    return best, len(rows)
+
+
+@compiled
+def _legal_moves(rules: Rules, packed: Packed) -> tuple[Ints, Ints]:
+    """The row [M] and the action [M] of each, found without a branch that could be mispredicted."""
+    room, moves = rules.actions() * len(packed) + 1, 0
+    rows, actions = np.empty(room, np.int64), np.empty(room, np.int64)
+    for row in range(len(packed)):
+        legal = legal_actions(load(rules, packed, row))
+        for action in range(rules.actions()):
+            rows[np.uint64(moves)], actions[np.uint64(moves)] = row, action
+            moves += count(legal, action)
+    return rows[:moves], actions[:moves]

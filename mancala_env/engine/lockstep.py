@@ -15,10 +15,11 @@ from mancala_env.engine.state import hole_of, is_legal, is_over
 from mancala_env.engine.storage import cell, get, new_columns, put
 from mancala_env.jit import compiled, inlined
 
-# Games that have stopped sowing ride along idle, and are weeded out after this many laps.
-_LAPS_TOGETHER = 2
+# Games that have stopped sowing ride along idle, and are weeded out after some relays of two laps.
+_RELAYS_TOGETHER = 2
+_LANES = 8  # Loops run on to a whole vector, since the rest would go one by one.
 # When this few games are still sowing, or after this many laps, each finishes by itself.
-_FEW, _MANY_LAPS = 3, 32
+_FEW, _MANY_LAPS = 2, 48
 
 _LOW, _HIGH, _LANDING, _TAKEN, _RELAYS, _LAP_SIZE = range(6)
 
@@ -58,13 +59,15 @@ def _sow_on(rules: Rules, laps: Columns, busy: int) -> None:
     sowing, weeded, number = np.arange(busy), new_columns(_LAP_SIZE), 1
     if busy > _FEW:
         _relay(rules, laps, busy)
-        number += _LAPS_TOGETHER
+        number += 2
     busy = _still_sowing(laps, sowing, busy)
     while busy > _FEW and number < _MANY_LAPS:
-        for at in range(busy):
-            _keep(weeded, at, _kept(rules, laps, sowing[at]))
-        _relay(rules, weeded, busy)
-        number += _LAPS_TOGETHER
+        lanes = -(-busy // _LANES) * _LANES
+        for at in range(lanes):
+            _keep(weeded, at, _kept(rules, laps, sowing[np.uint64(min(at, busy - 1))]))
+        for _ in range(_RELAYS_TOGETHER):
+            _relay(rules, weeded, lanes)
+            number += 2
         for at in range(busy):
             _keep(laps, sowing[at], _kept(rules, weeded, at))
         busy = _still_sowing(laps, sowing, busy)

@@ -6,6 +6,13 @@ which are chosen by its class at compile time: that is how the engine reaches a 
 
 from mancala_env.jit.entries import compiled
 from mancala_env.jit.fragments import inlined
-from mancala_env.jit.intrinsics import heed_signals, write_fractions, write_pair
+from mancala_env.jit.intrinsics import add_in_any_order, heed_signals, write_fractions, write_pair
 
-__all__ = ["compiled", "heed_signals", "inlined", "write_fractions", "write_pair"]
+__all__ = [
+    "add_in_any_order",
+    "compiled",
+    "heed_signals",
+    "inlined",
+    "write_fractions",
+    "write_pair",
+]

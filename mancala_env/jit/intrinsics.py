@@ -24,6 +24,13 @@ def _heed_signals(_typing: Any) -> Any:
     return types.none(), generate
 
 
+def _add_in_any_order(_typing: Any, first: Any, second: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.fadd(*arguments, flags=("reassoc",))
+
+    return first(first, first), generate
+
+
 def _write_fractions(_typing: Any, out: Any, at: Any, word: Any, divisors: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, index, bits, below = arguments
@@ -65,3 +72,6 @@ all with one instruction."""
 
 write_pair = cast(Callable[[Mask, int, int], None], intrinsic(_write_pair))
 """`(out, at, word)` writes the two low bytes of `word` to `out.flat[at : at + 2]`."""
+
+add_in_any_order = cast(Callable[[float, float], float], intrinsic(_add_in_any_order))
+"""`+` of two floats, which a loop may regroup, so that its sum runs on vector instructions."""

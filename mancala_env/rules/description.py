@@ -6,8 +6,8 @@ are hard for a network to predict and cheap to compute, which is why previews he
 
 import numpy as np
 
-from mancala_env.arrays import Doubles, Floats, Ints, Packed
-from mancala_env.engine.batched import successors
+from mancala_env.arrays import Doubles, Floats, Packed
+from mancala_env.engine.batched import best_gains, successors
 from mancala_env.engine.board import count, total
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, gain, holes_owned, is_over, seen_by, side
@@ -63,7 +63,7 @@ def describe_moves(rules: Rules, packed: Packed, lines: Floats, best: int, moves
     Column `best` gets the most that any takes. The moves' own numbers start at column `moves`.
     """
     reached, rows, actions = successors(rules, packed)
-    next_gains, replies = _best_gains(rules, reached)
+    next_gains, replies = best_gains(rules, reached)
     for move in range(len(rows)):
         state, after = load(rules, packed, rows[move]), load(rules, reached, move)
         line = lines[np.uint64(rows[move])]
@@ -75,14 +75,3 @@ def describe_moves(rules: Rules, packed: Packed, lines: Floats, best: int, moves
         out[4], out[5] = total(side(after, mover)) / 8, total(side(after, 1 - mover)) / 8
         out[np.uint64(6 + again)] = next_gains[move] / 4
     return len(rows) + replies
-
-
-@compiled
-def _best_gains(rules: Rules, packed: Packed) -> tuple[Ints, int]:
-    """`best_gain` [B] with all rows sown side by side, and the moves played."""
-    after, rows, _ = successors(rules, packed)
-    best = np.zeros(len(packed), np.int64)
-    for move in range(len(rows)):
-        row = np.uint64(rows[move])
-        best[row] = max(best[row], gain(load(rules, packed, rows[move]), load(rules, after, move)))
-    return best, len(after)

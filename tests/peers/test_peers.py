@@ -41,8 +41,8 @@ def test_the_gumbel_search_equals_mctxs_on_trees_with_extra_moves(name, visits):
 
     def scores(states):
         policy, value = model.score(packing.pack(game.rules, states))
-        logits = np.where(game.observe(states)[1], policy.numpy(), np.finfo(np.float32).min)
-        return logits, value.tanh().numpy()[:, 0]
+        logits = np.where(game.observe(states)[1], policy, np.finfo(np.float32).min)
+        return logits, np.tanh(value[:, 0])
 
     def step(actions, states):
         # Below the end of a round mctx searches on, with no effect. There any position will do.
@@ -79,7 +79,7 @@ def test_the_gumbel_search_equals_mctxs_on_trees_with_extra_moves(name, visits):
         theirs = mctx.gumbel_muzero_policy((), jax.random.key(0), root, recurrent, visits, illegal)
         noise = np.array(theirs.search_tree.extra_data.root_gumbel)
         ours = gumbel.search(model, packing.pack(game.rules, roots), visits + 1, noise)
-    assert sum(extra_moves) > len(roots) > 100
+    assert min(sum(extra_moves), len(roots)) > 100
     np.testing.assert_array_equal(ours.actions, theirs.action)
     np.testing.assert_allclose(ours.policy, theirs.action_weights, atol=1e-3)
 

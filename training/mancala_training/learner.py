@@ -1,14 +1,15 @@
 """Fits the network to samples."""
 
+import contextlib
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from mancala_env.agents.model import Model
+from mancala_env.agents.model import Model, NotFiniteError
 from mancala_env.errors import TrainingError
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.ranks import Ranks
@@ -16,8 +17,6 @@ from mancala_training.replay import Samples
 from mancala_training.sections import LearnerConfig
 
 _WARM_UP_UPDATES = 30
-# Two losses and a count travel with the gradient: all ranks see a NaN together, in one exchange.
-_PASSENGERS = 3
 _FIXED = "fixed."
 
 
@@ -33,88 +32,93 @@ class Learner:
         algorithm: Algorithm[Any],
         network: nn.Module,
         config: LearnerConfig,
-        ranks: Ranks,
         device: torch.device,
         dtype: torch.dtype,
     ) -> None:
-        self._algorithm, self._config, self._ranks = algorithm, config, ranks
-        self._first = network
-        self._weights = parameters_to_vector(_trained(network)).detach().to(device)
-        self._working = self._weights.to(dtype, copy=True)
+        self._algorithm, self._config, self._first = algorithm, config, network
+        first = parameters_to_vector(_trained(network)).detach()
+        # With the optimiser's state behind the weights, ranks average it all in place.
+        self._all = torch.zeros(3 * len(first) + 1, device=device)
+        self._weights, mean, square, step = self._all.split([len(first)] * 3 + [1])
+        self._moments = {"exp_avg": mean, "exp_avg_sq": square, "step": step.view(())}
+        self._working = self._weights.copy_(first).to(dtype, copy=True)
         self.model = Model(algorithm.spec, copy.deepcopy(network).to(device, dtype).train())
         self._parameters = _trained(self.model.network)
         vector_to_parameters(self._working, self._parameters)  # They are now views of it.
-        in_buffers = sum(buffer.numel() for buffer in self._shared_buffers())
-        self._shared = self._weights.new_zeros(len(self._weights) + in_buffers + _PASSENGERS)
-        self._weights.grad = self._shared[: len(self._weights)]
+        self._weights.grad = torch.zeros_like(self._weights)
+        self._gradients = self._weights.grad.split([p.numel() for p in self._parameters])
         self._optimiser = torch.optim.AdamW(
             [self._weights], betas=(0.9, 0.99), weight_decay=config.weight_decay, fused=True
         )
+        self._optimiser.state[self._weights] = self._moments
 
-    def update(self, batch: Samples, updates_done: int, progress: float) -> tuple[Tensor, int]:
-        """One step on all ranks. Returns the value and policy losses [2], and the moves played."""
-        model, before = self.model, [buffer.clone() for buffer in self._shared_buffers()]
-        model.simulator_calls = 0
-        logits, values = model.network(model.inputs(batch.packed))
+    def update(self, batch: Samples, updates_done: int, progress: float) -> Tensor:
+        """One step on this rank. Returns the value and policy losses [2]."""
+        logits, values = self.model.network(self.model.inputs(batch.packed))
         value_loss = self._algorithm.value_loss(values.float(), batch)
         policy_loss = self._algorithm.policy_loss(logits.float(), batch)
+        losses = torch.stack([value_loss, policy_loss]).detach().cpu()
+        if not losses.isfinite().all():
+            raise NotFiniteError("losses")
         loss = value_loss + self._config.policy_weight * policy_loss
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        # Ranks share the changes to buffers, so that constant ones stay exactly as they are.
-        buffers = list(zip(self._shared_buffers(), before, strict=True))
-        changes = [torch.where(new == old, 0, new - old) for new, old in buffers]
-        figures = [value_loss.detach(), policy_loss.detach(), torch.tensor(model.simulator_calls)]
-        parts = [*gradients, *changes, *figures]
-        slots = self._shared.split_with_sizes([part.numel() for part in parts])
-        for slot, part in zip(slots, parts, strict=True):
-            slot.copy_(part.flatten())
-        self._ranks.average(self._shared)
-        for (new, old), change in zip(buffers, slots[len(gradients) :], strict=False):
-            new.copy_(old + change.view_as(old))
-        passengers = self._shared[-_PASSENGERS:].to("cpu", copy=True)
-        losses, played = passengers[:2], round(float(passengers[2]) * self._ranks.size)
-        if not losses.isfinite().all():
-            raise diverged("The loss")
+        for slot, gradient in zip(self._gradients, gradients, strict=True):
+            slot.copy_(gradient.flatten())
         warm_up = min(1, (updates_done + 1) / _WARM_UP_UPDATES)
         self._optimiser.param_groups[0]["lr"] = (
             self._config.learning_rate * warm_up * (1 - progress)
         )
         self._optimiser.step()
         self._working.copy_(self._weights)
-        return losses, played
+        return losses
+
+    @contextlib.contextmanager
+    def apart_from(self, ranks: Ranks) -> Iterator[None]:
+        """Learn alone meanwhile. Then all ranks take the mean of their weights and other state."""
+        if ranks.size == 1:
+            yield
+            return
+        before = [buffer.clone() for buffer in self._numeric_buffers()]
+        yield
+        ranks.average(self._all)
+        self._working.copy_(self._weights)
+        if not before:
+            return
+        # It is the changes to buffers that are shared, so that constant ones stay as they are.
+        pairs = list(zip(self._numeric_buffers(), before, strict=True))
+        changes = [torch.where(new == old, 0, new - old).flatten().float() for new, old in pairs]
+        ranks.average(mean := torch.cat(changes))
+        for (new, old), change in zip(pairs, mean.split(list(map(len, changes))), strict=True):
+            new.copy_(old + change.view_as(old).to(old))
 
     def export(self) -> nn.Module:
         """A float32 copy of the network, on the CPU."""
         if not self._weights.isfinite().all():
             raise diverged("A weight")
-        network = copy.deepcopy(self._first)
+        network, parts = copy.deepcopy(self._first), self._parts()
         vector_to_parameters(self._weights.to("cpu", copy=True), _trained(network))
-        _fill(network, _untrained(self.model.network))
+        for name, tensor in _untrained(network).items():
+            tensor.copy_(parts[name])
         return network
 
     def state(self) -> dict[str, Tensor]:
-        """The weights, the rest of the network, and the optimiser's moments once it has any."""
-        fixed = {name: tensor.clone() for name, tensor in _untrained(self.model.network).items()}
-        return {"weights": self._weights, **fixed, **self._optimiser.state.get(self._weights, {})}
+        """Copies of the weights, the rest of the network, and the optimiser's moments."""
+        return {name: tensor.clone() for name, tensor in self._parts().items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
-        """The inverse of `state`, for a new learner."""
-        shapes = {name: tensor.shape for name, tensor in self.state().items()}
-        if moments := {name: state[name] for name in state.keys() - shapes.keys()}:
-            shapes |= dict.fromkeys(("exp_avg", "exp_avg_sq"), self._weights.shape)
-            shapes["step"] = torch.Size()
-        if {name: tensor.shape for name, tensor in state.items()} != shapes:
+        """The inverse of `state`, for a new learner. Moments that are left out stay zero."""
+        parts, state = self._parts(), {**self._moments, **state}
+        if {n: t.shape for n, t in state.items()} != {n: t.shape for n, t in parts.items()}:
             raise TrainingError("The saved weights do not fit the network. Start a new run.")
-        self._weights.copy_(state["weights"])
+        for name, tensor in parts.items():
+            tensor.copy_(state[name])
         self._working.copy_(self._weights)
-        _fill(self.model.network, state)
-        if moments:
-            self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": {0: moments}})
 
-    def _shared_buffers(self) -> list[Tensor]:
-        """Those, such as running means, that each rank's batch moves in its own way."""
-        buffers = self.model.network.buffers() if self._ranks.size > 1 else ()
-        return [buffer for buffer in buffers if buffer.is_floating_point()]
+    def _parts(self) -> dict[str, Tensor]:
+        return {"weights": self._weights, **_untrained(self.model.network), **self._moments}
+
+    def _numeric_buffers(self) -> list[Tensor]:
+        return [buffer for buffer in self.model.network.buffers() if buffer.dtype != torch.bool]
 
 
 def _trained(network: nn.Module) -> list[nn.Parameter]:
@@ -125,11 +129,6 @@ def _untrained(network: nn.Module) -> dict[str, Tensor]:
     """The buffers and the frozen parameters."""
     tensors = [*network.named_buffers(), *network.named_parameters()]
     return {_FIXED + name: tensor for name, tensor in tensors if not tensor.requires_grad}
-
-
-def _fill(network: nn.Module, values: Mapping[str, Tensor]) -> None:
-    for name, tensor in _untrained(network).items():
-        tensor.copy_(values[name])
 
 
 def diverged(what: str) -> TrainingError:

@@ -189,6 +189,8 @@ def _group(local_rank: int, advice: str, **meeting: Any) -> Iterator[Ranks]:
         with _patient_threads():
             distributed.init_process_group("gloo", timeout=_PATIENCE, **meeting)
     except (RuntimeError, ValueError) as error:
+        # torch has counted the failed group, and would wait for the next run's under another name.
+        distributed.distributed_c10d._world.group_count = 0
         raise TrainingError(f"The ranks could not meet ({_cause(error)}). {advice}") from error
     try:
         yield Ranks(distributed.get_rank(), distributed.get_world_size(), local_rank)

@@ -96,7 +96,7 @@ class LearnerConfig(Section):
     """How the network is fitted."""
 
     batch_size: int = Field(ge=1, le=1_000_000)
-    """Positions in each rank's part of an update."""
+    """Positions in an update."""
     buffer_size: int = Field(ge=1, le=20_000_000)
     """Positions that each rank keeps."""
     reuse: float = Field(gt=0, le=1000)

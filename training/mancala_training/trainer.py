@@ -22,6 +22,8 @@ from mancala_training.replay import ReplayBuffer, Samples
 from mancala_training.self_play import Rounds
 from mancala_training.snapshot import InProgress, Shard, Snapshot, Totals
 
+_MOST_MOVES_APART, _MOST_SCORED_APART = 16, 100_000
+
 
 class Orders(NamedTuple):
     """All that a rank needs: the resolved config, the first network and any saved state."""
@@ -33,7 +35,7 @@ class Orders(NamedTuple):
 
 
 class Trainer:
-    """Self-play, replay buffer and learner. All ranks hold the same weights and `totals`."""
+    """Self-play, replay buffer and learner. Between iterations all ranks hold the same weights."""
 
     def __init__(self, orders: Orders, ranks: Ranks) -> None:
         config, design, network, resumed = orders
@@ -46,13 +48,14 @@ class Trainer:
         self._config, self._design, self._ranks, self._device = config, design, ranks, device
         self.totals = dataclasses.replace(resumed.totals) if resumed else Totals()
         self._algorithm = ALGORITHMS[config.algorithm](spec, config.self_play)
-        self.learner = Learner(self._algorithm, network, config.learner, ranks, device, dtype)
-        with self._seeded():  # One throwaway move compiles the search before the clock starts.
+        self.learner = Learner(self._algorithm, network, config.learner, device, dtype)
+        # One throwaway move compiles the search before the clock starts.
+        with self._seeded(), contextlib.suppress(NotFiniteError):
             self._play(Rounds(spec, config.self_play, np.random.default_rng(0)))
         self._rng = np.random.default_rng([config.seed, ranks.rank, self.totals.iterations])
         self._rounds = Rounds(spec, config.self_play, self._rng)
         self._buffer = ReplayBuffer(config.learner.buffer_size, spec)
-        self._updates_owed = self._learning_seconds = 0.0
+        self._updates_owed = 0.0
         self._losses, self._losses_counted = torch.zeros(2), 0
         if resumed:
             self._restore(resumed)
@@ -63,53 +66,72 @@ class Trainer:
         return self.totals.share_of_budget(self._config)
 
     def iterate(self, wants_to_stop: bool) -> bool:
-        """Play and learn once. Returns whether any rank wants to stop."""
-        with self._seeded():
-            return self._iterate(wants_to_stop)
+        """Play and learn until the ranks next meet. Returns whether any of them wants to stop."""
+        started, totals, ranks = time.perf_counter(), self.totals, self._ranks
+        model, moves, samples, updates, failed = (
+            self.learner.model,
+            self._moves_apart(),
+            0,
+            0,
+            False,
+        )
+        model.network_evals = model.simulator_calls = 0
+        with self._seeded(), self.learner.apart_from(ranks):
+            try:
+                for _ in range(moves):
+                    new = self._play(self._rounds)
+                    samples += len(new.packed)
+                    updates += self._learn(new, totals.updates + updates)
+            except NotFiniteError:
+                failed = True
 
-    def _iterate(self, wants_to_stop: bool) -> bool:
-        started, progress = time.perf_counter(), self.progress
-        totals, learning, size = self.totals, self._config.learner, self._ranks.size
-
-        samples, *cost = self._play(self._rounds)
-        self._buffer.add(samples)
-
-        # Ranks wait for each other at every exchange, so there is one. It makes rank 0's clock
-        # everyone's, so that all stop and save at the same iteration.
-        played_at = time.perf_counter()
-        seconds = (played_at - started + self._learning_seconds) * (self._ranks.rank == 0)
-        mine = [len(samples.packed), *cost, seconds, wants_to_stop, not len(self._buffer)]
-        everyone = self._ranks.add_up(torch.tensor(mine, dtype=torch.float64)).tolist()
-        new_samples, evals, calls, seconds, stops, without_samples = everyone
-        totals.iterations += 1
-        totals.env_steps += self._config.self_play.games * size
-        totals.samples += int(new_samples)
+        # Rank 0's clock becomes everyone's, so that all stop and save at the same iteration.
+        leader = [time.perf_counter() - started, updates] if ranks.rank == 0 else [0, 0]
+        costs = [samples, model.network_evals, model.simulator_calls]
+        mine = [*leader, *costs, self._updates_owed / ranks.size, wants_to_stop, failed]
+        everyone = ranks.add_up(torch.tensor(mine, dtype=torch.float64)).tolist()
+        seconds, updates, samples, evals, calls, self._updates_owed, stops, failures = everyone
+        if failures:
+            raise diverged("The loss or an output of the network")
+        totals.iterations += moves
+        totals.env_steps += moves * len(self._rounds) * ranks.size
+        totals.samples += int(samples)
+        totals.updates += int(updates)
         totals.network_evals += int(evals)
         totals.simulator_calls += int(calls)
         totals.seconds += seconds
-
-        self._updates_owed += new_samples * learning.reuse / (learning.batch_size * size)
-        while self._updates_owed > 0 and not without_samples:
-            batch = self._buffer.sample(learning.batch_size, self._rng)
-            losses, played = self.learner.update(batch, totals.updates, progress)
-            self._losses += losses
-            self._losses_counted += 1
-            self._updates_owed -= 1
-            totals.updates += 1
-            totals.simulator_calls += played
-        self._learning_seconds = time.perf_counter() - played_at
         return bool(stops)
 
-    def _play(self, rounds: Rounds) -> tuple[Samples, int, int]:
-        """One move in each round: its samples, the positions scored and the moves played."""
+    def _moves_apart(self) -> int:
+        """Ranks wait for each other when they meet, so they do it seldom, but for a run's start."""
+        config, totals = self._config, self.totals
+        if self._ranks.size == 1:
+            return 1
+        games = config.self_play.games
+        limits = [_MOST_MOVES_APART, totals.iterations // 8]
+        limits.append(_MOST_SCORED_APART // (games * max(config.self_play.simulations, 1)))
+        if config.steps is not None:
+            limits.append((config.steps - totals.env_steps) // (games * self._ranks.size))
+        return max(min(limits), 1)
+
+    def _play(self, rounds: Rounds) -> Samples:
         model = self.learner.model
-        model.network_evals, model.simulator_calls = 0, len(rounds)
-        try:
-            with model.searching():
-                samples = self._algorithm.play(model, rounds)
-        except NotFiniteError:
-            raise diverged("An output of the network") from None
-        return samples, model.network_evals, model.simulator_calls
+        model.simulator_calls += len(rounds)
+        with model.searching():
+            return self._algorithm.play(model, rounds)
+
+    def _learn(self, new: Samples, updates_before: int) -> int:
+        """Store `new` samples, and make the updates that they pay for. Returns how many."""
+        learning, updates = self._config.learner, 0
+        self._buffer.add(new)
+        self._updates_owed += len(new.packed) * learning.reuse / learning.batch_size
+        while self._updates_owed > 0 and len(self._buffer):
+            batch = self._buffer.sample(learning.batch_size, self._rng)
+            self._losses += self.learner.update(batch, updates_before + updates, self.progress)
+            self._losses_counted += 1
+            self._updates_owed -= 1
+            updates += 1
+        return updates
 
     @contextlib.contextmanager
     def _seeded(self) -> Iterator[None]:

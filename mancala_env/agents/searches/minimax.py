@@ -40,10 +40,11 @@ def search(
     """
     rules = model.spec.game.rules
     start, end = 0, tree.plant(rules, forest, settings, roots, outcome_weights)
+    plain = tuple(forest), tuple(settings)
     while start < end:
         policy, values = model.score(forest.packed[forest.scored_nodes[start:end]])
-        torch.sigmoid(values, out=torch.from_numpy(forest.chances[start:end]))
-        forest.policy[start:end] = policy.numpy()
-        start, end = end, tree.advance(rules, forest, settings, start, end)
+        torch.sigmoid(torch.from_numpy(values), out=torch.from_numpy(forest.chances[start:end]))
+        forest.policy[start:end] = policy
+        start, end = end, tree.advance(rules, *plain, start, end)
     model.simulator_calls += int((forest.trees["end"] - forest.trees["root"] - 1).sum())
     return tree.root_values(forest, settings)

@@ -6,7 +6,7 @@ the maximum or the minimum by who moves in it. Depth plays no part: extra moves 
 the alternation.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -326,8 +326,14 @@ def plant(
 
 
 @compiled
-def advance(rules: Rules, forest: Forest, settings: Settings, start: int, end: int) -> int:
-    """Take in the scores in rows `start` to `end`, and ask for more. Returns where those end."""
+def advance(
+    rules: Rules, arrays: tuple[Any, ...], how: tuple[Any, ...], start: int, end: int
+) -> int:
+    """Take in the scores in rows `start` to `end`, and ask for more. Returns where those end.
+
+    The `Forest` and the `Settings` come as plain tuples, which is quicker.
+    """
+    forest, settings = Forest(*arrays), Settings(*how)
     room, used = len(forest.nodes) // len(forest.trees), end
     for row in range(start, end):
         index = forest.scored_nodes[row]
