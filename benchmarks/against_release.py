@@ -54,9 +54,8 @@ def training(name):
     from mancala_training import load_config, train
 
     with tempfile.TemporaryDirectory() as folder:
-        config = load_config(
-            name, {"report.games": 2, "report.times": 10}, steps=30_000, out=folder
-        )
+        same = {"self_play": {"drop_endings": 0.0, "second_chance": 0.0}, "report.games": 2}
+        config = load_config(name, same | {"report.times": 10}, steps=30_000, out=folder)
         return train(config).metrics[-1]["seconds"]
 
 

@@ -14,7 +14,7 @@ import typer
 
 import mancala_env as me
 from common import GAMES, ROOT, print_table, spread, trained
-from mancala_training.curves import Panel, as_png
+from mancala_training.curves import Panel, draw
 
 SEEDS, SIMULATIONS = range(3), 32
 METHODS = list(itertools.product(("minimax", "alphazero"), ("one_hot", "preview")))
@@ -28,6 +28,10 @@ def graded(run):
         yield row | {"grade": me.grade(agent, game).grade}
 
 
+def last(seeds):
+    return spread([rows[-1]["grade"] for rows in seeds])
+
+
 def main(
     minutes: float = 1,
     out: Path = ROOT / "docs/images/algorithms.png",
@@ -35,30 +39,33 @@ def main(
 ):
     torch.set_num_threads(1)
 
-    def seeds(game, change):
-        return [list(graded(trained(folder, game, change, minutes, seed))) for seed in SEEDS]
-
-    def last(runs):
-        return spread([rows[-1]["grade"] for rows in runs])
+    games = [me.load_game(name) for name in GAMES]
+    methods = {f"{a}, {i}": f"algorithm={a} network.input={i}" for a, i in METHODS}
+    boards = {holes: f"holes_per_row={holes}" for holes in range(4, 8)}
+    runs = {key: [] for key in itertools.product(GAMES, methods.values())}
+    runs |= {("french_wari", change): [] for change in boards.values()}
+    for seed, (name, change) in itertools.product(SEEDS, runs):  # A busy spell hits all alike.
+        run = trained(folder, name, f"minutes={minutes:g} {change}", seed)
+        runs[name, change].append(list(graded(run)))
 
     panels = []
-    for game in map(me.load_game, GAMES):
-        lines = {
-            f"{algorithm}, {seen}": seeds(game.name, f"algorithm={algorithm} network.input={seen}")
-            for algorithm, seen in METHODS
-        }
+    for game in games:
+        lines = {label: runs[game.name, change] for label, change in methods.items()}
         panels.append(Panel(game.title, lines, "grade", me.load_openings(game).baselines))
-    rows = ((name, *(last(panel.lines[name]) for panel in panels)) for name in lines)
-    print_table(("algorithm, input", *(panel.title for panel in panels)), rows)
+    rows = ((label, *(last(panel.lines[label]) for panel in panels)) for label in methods)
+    print_table(("algorithm, input", *(game.title for game in games)), rows)
 
     lines, rows = {}, []
-    for holes in range(4, 8):
-        runs = lines[f"{holes} holes a row"] = seeds("french_wari", f"holes_per_row={holes}")
+    for holes, change in boards.items():
+        lines[f"{holes} holes a row"] = seeds = runs["french_wari", change]
         book = me.load_openings(me.load_game("french_wari", holes_per_row=holes))
-        rows.append((holes, len(book), last(runs), f"{book.baselines['alphabeta:depth=6']:.1f}"))
+        rows.append((holes, len(book), last(seeds), f"{book.baselines['alphabeta:depth=6']:.1f}"))
     print_table(("holes a row", "openings", "minimax, features", "alphabeta:depth=6"), rows)
-    panels.append(Panel("French Wari by board, with minimax", lines, "grade", {}))
-    out.write_bytes(as_png(panels))
+
+    figure = draw([*panels, Panel("French Wari by board, with minimax", lines)])
+    for axes in figure.axes:
+        axes.set_ylabel(f"grade, test book, {SIMULATIONS} simulations")
+    figure.savefig(out, dpi=90)
 
 
 if __name__ == "__main__":

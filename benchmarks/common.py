@@ -55,14 +55,14 @@ def gain(held, by_others):
     return f"{100 * (first - second).mean():+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
 
 
-def trained(folder, game, change, minutes, seed):
+def trained(folder, game, change, seed):
     """The run with the "KEY=VALUE ..." of `change`. One that is already in `folder` goes on."""
     from mancala_cli.parsing import settings
     from mancala_training import load_config, train
 
-    out = folder / "-".join([game, *change.split(), f"{minutes:g}min", str(seed)])
+    out = folder / "-".join([game, *change.split(), str(seed)])
     report = {"times": 4, "keep": 5, "games": 2, "openings": 0}
-    run = {"minutes": minutes, "seed": seed, "out": out, "resume": True, "report": report}
+    run = {"seed": seed, "out": out, "resume": True, "report": report}
     return train(load_config(game, settings(change.split()), **run))
 
 

@@ -1,9 +1,10 @@
 """What changes to a config do to the grade of a short run on one core, over several seeds.
 
-    ./run python benchmarks/short_runs.py GAME [--minutes 3] [--seeds 3] "KEY=VALUE KEY=VALUE" ...
+    ./run python benchmarks/short_runs.py GAME [--base steps=250000] "KEY=VALUE KEY=VALUE" ...
 
-Each quoted group is tried beside the game's default config, with any --base settings in both. Runs
-are kept in --folder and are not trained again, so empty it after changing the code.
+Each quoted group is tried beside the game's default config, with the --base settings in both. A
+budget in steps keeps a noisy machine out of the result. Runs are kept in --folder and are not
+trained again, so empty it after changing the code.
 """
 
 from pathlib import Path
@@ -20,8 +21,7 @@ from common import ROOT, gain, print_table, spread, trained
 def main(
     game: str,
     changes: Annotated[list[str] | None, typer.Argument()] = None,
-    base: str = "",
-    minutes: float = 3,
+    base: str = "steps=250000",
     seeds: int = 3,
     simulations: int = 0,
     split: str = "validation",
@@ -31,7 +31,7 @@ def main(
 
     def held(change):
         """Which openings each seed's agent held, [seeds, openings]."""
-        runs = (trained(folder, game, f"{base} {change}", minutes, seed) for seed in range(seeds))
+        runs = (trained(folder, game, f"{base} {change}", seed) for seed in range(seeds))
         agents = (me.make_agent(run, run.config.rules(), simulations=simulations) for run in runs)
         return np.array([me.grade(agent, agent.game, split).held for agent in agents], float)
 

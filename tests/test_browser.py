@@ -379,5 +379,5 @@ def test_a_report_opens_each_lost_opening_at_the_move_that_lost_it(page, show, l
         expect(part(page, "summary")).to_contain_text(
             f"Move {number} decided opening {loss.opening}"
         )
-    expect(part(page, "summary")).to_contain_text(NAME)
+    expect(part(page, "summary")).to_contain_text(f"{NAME} forfeited it. It chose action 99.")
     assert fits(page)

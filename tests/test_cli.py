@@ -76,6 +76,17 @@ def test_evaluate_takes_a_function_and_writes_a_report(mancala, tmp_path):
     assert "py:my_policy.act" in (tmp_path / "out/r.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("openings", ["random", "contested"])
+def test_a_report_leaves_out_what_the_board_does_not_allow(mancala, monkeypatch, openings):
+    for absent in ("book.has_book", "suite.has_suite"):
+        monkeypatch.setattr(f"mancala_env.evaluation.{absent}", lambda *_: False)
+    line = "evaluate random --game kalah --games 2 --json --report r.html --openings"
+    status, out, _ = mancala(line, openings)
+    result = json.loads(out)
+    assert (status, result["exact"], result["grade"]) == (0, None, None)
+    assert (result["matches"][-1]["opponent"] == "perfect") == (openings == "contested")
+
+
 def test_tournament_prints_a_cross_table_and_saves_games(mancala, tmp_path):
     status, out, _ = mancala(
         "tournament greedy greedy --game french_wari --games 4 --records games"
@@ -123,6 +134,7 @@ def test_a_whole_game_from_the_second_seat(mancala):
     record = me.load_record("g.json")
     assert record.game.is_over(record.positions()[-1])
     assert "Game over" in out
+    assert "costs are of each round" in mancala("replay g.json")[1]
 
 
 def test_replay_marks_mistakes_and_keeps_names_as_text(mancala, wari, tmp_path):

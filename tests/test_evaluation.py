@@ -218,6 +218,7 @@ def test_a_report_leads_with_the_grade(lam, tmp_path):
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     grade = f"<td>greedy</td><td>{me.load_openings(lam).baselines['greedy']:.1f}</td>"
     assert page.index("alphabeta:depth=6") < page.index(grade) < page.index("scores under 100%")
+    assert page.count(">greedy</span>") == 1
 
 
 def test_a_report_stands_alone_and_keeps_names_as_text(wari, tmp_path):

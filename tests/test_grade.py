@@ -237,6 +237,12 @@ def test_games_draw_from_the_probabilities_with_the_seed(wari):
     assert play(certain).matches == play(lowest(wari)).matches
 
 
+@pytest.mark.parametrize("batched", [False, True])
+def test_probabilities_taken_for_actions_name_the_option(wari, batched):
+    with pytest.raises(me.InvalidArgumentError, match='needs returns="probabilities"'):
+        me.as_agent(uniform, wari, batched=batched).act(wari.initial())
+
+
 def test_a_named_function_can_give_probabilities(wari):
     agent = me.make_agent(f"py:{__name__}.uniform:returns=probabilities,seed=0", wari)
     assert {agent.act(wari.initial()) for _ in range(60)} == set(range(6))

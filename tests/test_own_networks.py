@@ -121,6 +121,7 @@ def test_nothing_is_imported_until_the_user_names_it(my_nets, wari):
     started = train(load_config(TINY_RUN, named, init="run", out="new", steps=16))
     assert started.config.network.arguments == {"Width": 5}
     agent = me.make_agent("new:network=my_nets.Net,simulations=2", wari)
+    assert me.make_agent("pretrained", wari, network=None).name == "pretrained"
     agent.save("mine.safetensors")
     assert (
         me.make_agent("mine.safetensors", wari, network="my_nets.Net").network.body.out_features

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import gymnasium
 import numpy as np
+import pygame
 import pytest
 from PIL import Image
 
@@ -82,10 +83,19 @@ def test_rgb_arrays_need_no_screen(game, monkeypatch):
 
 def test_a_window_opens_closes_and_is_left_out_of_copies(wari, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    env = me.make(wari, render_mode="human")
-    env.reset()
-    assert copy.deepcopy(env).position == wari.initial()
+    opened, window = [], pygame.Window
+    monkeypatch.setattr(pygame, "Window", lambda *how: opened.append(window(*how)) or opened[-1])
+    env, drawn = (me.make(wari, render_mode=mode) for mode in ("human", "rgb_array"))
+    for each in (env, drawn):
+        each.reset()
+        each.step(2)
+    (on_screen,) = opened
+    shown = pygame.surfarray.array3d(on_screen.get_surface()).swapaxes(0, 1)
+    np.testing.assert_array_equal(shown, drawn.render())
+    assert copy.deepcopy(env).position == drawn.position
     env.close()
+    with pytest.raises(pygame.error):
+        on_screen.get_surface()
 
 
 def test_a_missing_library_gets_its_install_line(wari, monkeypatch):

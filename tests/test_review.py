@@ -8,7 +8,7 @@ import pytest
 import mancala_env as me
 from mancala_env.evaluation import review
 from mancala_env.evaluation.grade import grade_on
-from mancala_env.evaluation.playback import playback
+from mancala_env.evaluation.playback import playback, reviewed_playback
 from mancala_env.evaluation.review import review_game
 from support import random_game, read_lines
 
@@ -98,6 +98,13 @@ def test_a_page_refers_to_nothing_and_keeps_names_as_text(wari, method):
     assert data["games"][0]["names"] == [name, "b"]
 
 
+def test_the_viewer_shows_a_policys_probabilities_and_its_likeliest_move(wari):
+    weights = [0.2, 0.2, 0.1, 0.1, 0.1, 0.3]
+    agent = me.as_agent(lambda observation, mask: weights, wari, returns="probabilities")
+    (turn,) = reviewed_playback(wari, reviewed(wari, ()), NAMES, agent)["turns"]
+    assert ([choice["policy"] for choice in turn["choices"]], turn["pick"]) == (weights, 5)
+
+
 def test_a_long_record_has_a_short_repr(wari):
     assert "moves=(2, 0)" in repr(me.GameRecord(wari, wari.initial(), (2, 0)))
     assert "moves=<5,000 moves>" in repr(me.GameRecord(wari, wari.initial(), (0,) * 5000))
@@ -120,3 +127,5 @@ def test_results_show_as_tables_in_notebooks_and_have_short_reprs(lam):
         assert name not in result._repr_html_()
         assert figure in repr(result)
         assert len(repr(result)) < 320
+    assert "the round's outcome" in repr(evaluation)
+    assert "Opponent" not in me.evaluate(agent, lam, [])._repr_html_()

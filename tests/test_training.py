@@ -197,6 +197,14 @@ def test_default_folders_are_numbered_and_found_again(tmp_path, monkeypatch):
     assert train(load_config(TINY_RUN, steps=32, resume=True)).folder == first
 
 
+def test_a_run_under_the_first_releases_defaults_is_found_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    then = {"self_play.drop_endings": 0.4, "self_play.second_chance": 0.5}
+    first = train(load_config(TINY_RUN, then, steps=16))
+    resumed = train(load_config(TINY_RUN, steps=32, resume=True))
+    assert (resumed.folder, resumed.config.self_play.drop_endings) == (first.folder, 0.4)
+
+
 def test_init_starts_from_a_checkpoint_that_resuming_no_longer_needs(tiny_run, tmp_path):
     source = shutil.copy(tiny_run.checkpoint, tmp_path / "start.safetensors")
     changes = {"learner.learning_rate": 1e-9, "network.width": 99}

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mancala_env.agents.base import PackedAgent
 from mancala_env.arrays import Doubles, Ints, Mask, Packed
@@ -39,7 +40,8 @@ class PolicyAgent(PackedAgent):
         self._observation = encoding_of(game, observation).name
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
-        return _checked(self, self._ask(packed)[0], len(packed))
+        advice = ' A policy that gives probabilities needs returns="probabilities".'
+        return _checked(self, self._ask(packed)[0], len(packed), advice)
 
     def _ask(self, packed: Packed) -> tuple[Any, Mask]:
         """The policy's answers, unchecked, and the masks [B, A]. It may write on its own copy."""
@@ -55,6 +57,10 @@ class PolicyAgent(PackedAgent):
 
 class SamplingAgent(PolicyAgent):
     """Draws its move from the probabilities that a function of observation and mask gives."""
+
+    def policy(self, states: ArrayLike) -> Doubles:
+        """`chances` for unfinished `states` [B, S]."""
+        return self.chances(packing.pack(self.game.rules, states))
 
     def chances(self, packed: Packed) -> Doubles:
         """The chance [B, A] that it plays each move, `epsilon` included."""
@@ -158,8 +164,9 @@ def _takes_two_arguments(policy: Any) -> bool:
     return True
 
 
-def _checked(agent: PackedAgent, actions: object, size: int) -> Ints:
+def _checked(agent: PackedAgent, actions: object, size: int, on_shape: str = "") -> Ints:
     try:
         return packing.as_integers(actions, size)
     except MancalaError as error:
-        raise type(error)(f"The agent {agent.name} gave a bad answer: {error}") from None
+        advice = on_shape if isinstance(error, InvalidArgumentError) else ""
+        raise type(error)(f"The agent {agent.name} gave a bad answer: {error}{advice}") from None

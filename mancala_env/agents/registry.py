@@ -44,8 +44,8 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
         game: The game or its name.
         **options: `seed` and `epsilon` for any agent; `depth` for alphabeta; `simulations` for
             mcts and learned agents; `device`, and the class or name of your own `network`, for
-            learned agents; `max_nodes` for perfect;
-            `batched` and `observation` for a function. These win over options in the string.
+            learned agents; `max_nodes` for perfect; `batched`, `observation` and `returns` for a
+            function. These win over those in the string.
     """
     game = as_game(game)
     if not isinstance(agent, str | os.PathLike):
@@ -59,7 +59,7 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
     shown = [
         f"{name}={getattr(value, '__name__', value)}"
         for name, value in options.items()
-        if name != "seed"
+        if name != "seed" and value is not None
     ]
     made.name = text + ("," if written else ":") + ",".join(shown) if shown else text
     return made

@@ -41,6 +41,8 @@ _MAY_CHANGE = (
     "out",
     "resume",
 )
+# Release 0.1.0 set these by default, and the command that began such a run must still find it.
+_ONCE_DEFAULTS = {"drop_endings", "second_chance"}
 
 
 class RunFolder:
@@ -208,10 +210,13 @@ def _place(config: Config) -> tuple[Path, bool]:
     runs = prepare_folder(RUNS)
     found = (re.fullmatch(rf"{config.game}-([0-9]{{1,9}})", entry.name) for entry in runs.iterdir())
     numbers = sorted((int(match[1]) for match in found if match), reverse=True)
+    asked = config.to_dict()
+    for key in _ONCE_DEFAULTS - config.self_play.model_fields_set:
+        asked["self_play"].pop(key, None)
     for number in numbers if config.resume else ():
         with contextlib.suppress(MancalaError):
             stored = load_config(runs / f"{config.game}-{number}")
-            if stored.init == config.init and not differences(config.to_dict(), stored):
+            if stored.init == config.init and not differences(asked, stored):
                 return runs / f"{config.game}-{number}", False
     for number in itertools.count(max(numbers, default=0) + 1):
         with contextlib.suppress(FileExistsError):  # Another run took it first.

@@ -51,7 +51,7 @@ def search(
     waiting = len(roots)
     while waiting:
         policy, value = model.score(forest.packed[forest.waiting[:waiting]])
-        scores = (np.ascontiguousarray(policy), np.tanh(value[:, 0]))
+        scores = (policy.copy(), np.tanh(value[:, 0]))
         waiting = tree.advance(rules, tuple(forest), *settings, *scores)
     model.simulator_calls += int(forest.used.sum()) - len(roots)
     found = Found(np.empty(len(roots), np.int64), np.empty_like(noise), np.empty_like(noise))

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats, Ints, Packed, PackedWord
+from mancala_env.engine.board import count
 from mancala_env.engine.move import move
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import is_legal, is_over, margin
+from mancala_env.engine.state import is_over, legal_actions, margin
 from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, heed_signals, inlined
 
@@ -25,14 +26,24 @@ _NODE = np.dtype(
     [
         ("parent", np.int32),
         ("visits", np.int32),
-        ("total", np.float32),
         ("own", np.float32),  # The network's value, or the result.
+        ("edge", np.int8),  # Which of its parent's leads here.
         ("sign", np.int8),  # Of the mover's values.
         ("legal", np.int8),  # How many moves there are to search: none once the round is decided.
     ],
     align=True,
 )
-_EDGE = np.dtype([("child", np.int32), ("logit", np.float32), ("prior", np.float32)])
+# What lies below a move is summed here, so that choosing one touches no other node.
+_EDGE = np.dtype(
+    [
+        ("action", np.int32),
+        ("child", np.int32),
+        ("visits", np.int32),
+        ("total", np.float32),
+        ("logit", np.float32),
+        ("prior", np.float32),
+    ]
+)
 
 
 class Forest(NamedTuple):
@@ -40,7 +51,7 @@ class Forest(NamedTuple):
 
     Attributes:
         nodes: [B * N], each tree's root first.
-        edges: Each node's moves [B * N, A]. An illegal one has a logit of minus infinity.
+        edges: Each node's legal moves, at the start of its row [B * N, A].
         packed: Each node's position [B * N, 8].
         noise: The Gumbel noise [B, A] at the roots.
         used: How many nodes each tree has [B].
@@ -80,7 +91,7 @@ def advance(
         index = forest.waiting[row]
         tree = index // room
         root = forest.nodes[tree * room]
-        _open(rules, forest, index, logits, row, values[row])
+        _open(rules, forest, index, logits[row], values[row])
         # A move that is forced needs no search.
         while root["visits"] < room and root["legal"] > 1:
             if root["visits"] % 65536 == 0:
@@ -98,33 +109,35 @@ def advance(
 @compiled
 def conclude(arrays: tuple[Any, ...], actions: Ints, policy: Floats, values: Floats) -> None:
     """Fill the arrays of a `Found`."""
-    forest = Forest(*arrays)
+    forest, scores = Forest(*arrays), np.empty(policy.shape[1], np.float32)
+    policy.fill(0)
+    values.fill(-np.inf)
     for tree in range(len(actions)):
         root = tree * (len(forest.nodes) // len(actions))
-        most = _complete(forest, root, values[tree])
-        actions[tree] = _root_choice(forest, tree, root, most, policy[tree])
-        _softmax(policy[tree])
-        for action in range(values.shape[1]):
-            if forest.edges[root, action]["logit"] == -np.inf:
-                values[tree, action] = -np.inf
+        edges, legal = forest.edges[root], forest.nodes[root]["legal"]
+        most, _ = _complete(forest, root, scores)
+        for at in range(legal):
+            values[tree, edges[at]["action"]] = scores[at]
+        actions[tree] = edges[_root_choice(forest, tree, root, most, scores)]["action"]
+        _softmax(scores, legal)
+        for at in range(legal):
+            policy[tree, edges[at]["action"]] = scores[at]
 
 
 @inlined
-def _open(rules: Rules, forest: Forest, index: int, logits: Floats, row: int, value: float) -> None:
-    """Give a node the network's scores."""
+def _open(rules: Rules, forest: Forest, index: int, logits: Floats, value: float) -> None:
+    """Give a node the network's scores. Overwrites `logits` [A]."""
     state, node, edges = load(rules, forest.packed, index), forest.nodes[index], forest.edges[index]
-    top, mass, legal = np.float32(-np.inf), np.float32(0), 0
+    is_legal, legal = legal_actions(state), 0
     for action in range(rules.actions()):
-        edges[action]["child"], edges[action]["logit"], edges[action]["prior"] = _NONE, -np.inf, 0
-        if is_legal(state, action):
-            edges[action]["logit"] = logits[row, action]
-            top, legal = max(top, logits[row, action]), legal + 1
-    for action in range(rules.actions()):
-        if edges[action]["logit"] > -np.inf:
-            edges[action]["prior"] = max(np.exp(edges[action]["logit"] - top), np.float32(1e-30))
-            mass += edges[action]["prior"]
-    for action in range(rules.actions()):
-        edges[action]["prior"] /= mass
+        edges[legal]["action"], logits[legal] = action, logits[action]
+        legal += count(is_legal, action)
+    for at in range(legal):
+        edge = edges[at]
+        edge["child"], edge["visits"], edge["total"], edge["logit"] = _NONE, 0, 0, logits[at]
+    _softmax(logits, legal)
+    for at in range(legal):
+        edges[at]["prior"] = max(logits[at], np.float32(1e-30))
     node["sign"], node["legal"] = 1 - 2 * state.player, legal
     node["own"] = node["sign"] * value
     _back_up(forest, index)
@@ -132,12 +145,14 @@ def _open(rules: Rules, forest: Forest, index: int, logits: Floats, row: int, va
 
 @inlined
 def _back_up(forest: Forest, index: int) -> None:
-    value = forest.nodes[index]["own"]
-    while index != _NONE:
-        node = forest.nodes[index]
+    node = forest.nodes[index]
+    value = node["own"]
+    node["visits"] += 1
+    while node["parent"] != _NONE:
+        edge, node = forest.edges[node["parent"], node["edge"]], forest.nodes[node["parent"]]
         node["visits"] += 1
-        node["total"] += value
-        index = node["parent"]
+        edge["visits"] += 1
+        edge["total"] += value
 
 
 @inlined
@@ -145,98 +160,91 @@ def _descend(
     rules: Rules, forest: Forest, tree: int, root: int, visited: int, weight: float, scores: Floats
 ) -> int:
     """Walk down to a decided node, or to a new one."""
-    index, action = root, _root_choice(forest, tree, root, visited, scores)
-    while forest.edges[index, action]["child"] != _NONE:
-        index = int(forest.edges[index, action]["child"])
+    index, at = root, _root_choice(forest, tree, root, visited, scores)
+    while forest.edges[index, at]["child"] != _NONE:
+        index = int(forest.edges[index, at]["child"])
         if not forest.nodes[index]["legal"]:
             return index
-        action = _inner_choice(forest, index, scores)
-    child, state = (
-        root + int(forest.used[tree]),
-        move(rules, load(rules, forest.packed, index), action),
-    )
+        at = _inner_choice(forest, index, scores)
+    edge, child = forest.edges[index, at], root + int(forest.used[tree])
+    state = move(rules, load(rules, forest.packed, index), int(edge["action"]))
     forest.used[tree] += 1
-    forest.edges[index, action]["child"] = child
+    edge["child"] = child
     store(forest.packed, child, state)
     node, lead = forest.nodes[child], margin(state, 0)
     decided = is_over(state) or 2 * max(state.captured0, state.captured1) > rules.counters()
-    node["parent"], node["legal"] = index, not decided
+    node["parent"], node["edge"], node["legal"] = index, at, not decided
     node["own"] = (1 - weight) * np.sign(lead) + weight * lead / rules.counters()
     return child
 
 
 @inlined
-def _visits(forest: Forest, index: int, action: int) -> int:
-    child = forest.edges[index, action]["child"]
-    return 0 if child == _NONE else int(forest.nodes[child]["visits"])
-
-
-@inlined
-def _complete(forest: Forest, index: int, values: Floats) -> int:
-    """Write the mover's completed Q-values [A] at a node. Returns the most visits of any move.
+def _complete(forest: Forest, index: int, values: Floats) -> tuple[int, float]:
+    """Write the mover's completed Q-value of each edge. Returns the most visits, and the mix.
 
     An unvisited move gets a mix of the node's own value and, by their priors, the visited ones'.
     """
     node, edges = forest.nodes[index], forest.edges[index]
     most, mass, expected = 0, 0.0, 0.0
-    for action in range(len(values)):
-        if edges[action]["child"] != _NONE:
-            child = forest.nodes[edges[action]["child"]]
-            values[action] = node["sign"] * child["total"] / child["visits"]
-            most = max(most, child["visits"])
-            mass += edges[action]["prior"]
-            expected += edges[action]["prior"] * values[action]
+    for at in range(node["legal"]):
+        edge = edges[at]
+        values[at] = node["sign"] * edge["total"] / max(edge["visits"], 1)
+        most = max(most, edge["visits"])
+        mass += edge["prior"] * (edge["visits"] > 0)
+        expected += edge["prior"] * values[at]
     searched = (node["visits"] - 1) * expected / mass if most else 0.0
-    mixed = (node["sign"] * node["own"] + searched) / node["visits"]
-    for action in range(len(values)):
-        if edges[action]["child"] == _NONE:
-            values[action] = mixed
-    return most
+    mixed = np.float32((node["sign"] * node["own"] + searched) / node["visits"])
+    for at in range(node["legal"]):
+        values[at] = values[at] if edges[at]["visits"] else mixed
+    return most, float(mixed)
 
 
 @inlined
 def _improve(forest: Forest, index: int, scores: Floats) -> None:
-    """Write the logits [A] of a node's improved policy: its own, plus the stretched Q-values."""
-    most, low, high = _complete(forest, index, scores), scores[0], scores[0]
-    for value in scores:
-        low, high = min(low, value), max(high, value)
+    """Write the logits of a node's improved policy: its own, plus the stretched Q-values."""
+    (most, mixed), legal = _complete(forest, index, scores), forest.nodes[index]["legal"]
+    # An illegal move counts as unvisited in the range, as it does in mctx.
+    low = high = mixed if legal < len(scores) else scores[0]
+    for at in range(legal):
+        low, high = min(low, scores[at]), max(high, scores[at])
     scale = (_C_VISIT + most) * _C_SCALE / max(high - low, _NARROWEST)
-    for action in range(len(scores)):
-        scores[action] = forest.edges[index, action]["logit"] + scale * (scores[action] - low)
+    for at in range(legal):
+        scores[at] = forest.edges[index, at]["logit"] + scale * (scores[at] - low)
 
 
 @inlined
 def _root_choice(forest: Forest, tree: int, root: int, visited: int, scores: Floats) -> int:
-    """Of the moves `visited` that often, the best with its noise. Leaves `_improve`'s scores."""
+    """Of the edges `visited` that often, the best with its noise. Leaves `_improve`'s scores."""
     _improve(forest, root, scores)
-    best, chosen = -np.inf, _NONE
-    for action in range(len(scores)):
-        score = scores[action] + forest.noise[tree, action]
-        if score > best and _visits(forest, root, action) == visited:
-            best, chosen = score, action
+    best, chosen = -np.inf, 0
+    for at in range(forest.nodes[root]["legal"]):
+        edge = forest.edges[root, at]
+        score = scores[at] + forest.noise[tree, edge["action"]]
+        if (score > best) & (edge["visits"] == visited):
+            best, chosen = score, at
     return chosen
 
 
 @inlined
 def _inner_choice(forest: Forest, index: int, scores: Floats) -> int:
-    """The move whose share of the visits is furthest behind its share of the improved policy."""
+    """The edge whose share of the visits is furthest behind its share of the improved policy."""
+    node, best, chosen = forest.nodes[index], -np.inf, 0
     _improve(forest, index, scores)
-    _softmax(scores)
-    best, chosen = -np.inf, _NONE
-    for action in range(len(scores)):
-        behind = scores[action] - _visits(forest, index, action) / forest.nodes[index]["visits"]
-        if behind > best and forest.edges[index, action]["logit"] > -np.inf:
-            best, chosen = behind, action
+    _softmax(scores, node["legal"])
+    for at in range(node["legal"]):
+        behind = scores[at] - forest.edges[index, at]["visits"] / node["visits"]
+        if behind > best:
+            best, chosen = behind, at
     return chosen
 
 
 @inlined
-def _softmax(logits: Floats) -> None:
+def _softmax(logits: Floats, size: int) -> None:
     top, mass = np.float32(-np.inf), np.float32(0)
-    for logit in logits:
-        top = max(top, logit)
-    for action in range(len(logits)):
-        logits[action] = np.exp(logits[action] - top) if logits[action] > -np.inf else 0
-        mass += logits[action]
-    for action in range(len(logits)):
-        logits[action] /= mass
+    for at in range(size):
+        top = max(top, logits[at])
+    for at in range(size):
+        logits[at] = np.exp(logits[at] - top)
+        mass += logits[at]
+    for at in range(size):
+        logits[at] /= mass
