@@ -11,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 app = typer.Typer(
-    help="French Wari and Lam Waladach: train agents, judge them against perfect play, and play.",
+    help="Mancala games: train agents, judge them against perfect play, and play.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,7 +25,7 @@ _AGENTS = (
 )
 
 GameName = Annotated[
-    str, Option("--game", metavar="GAME", help="Such as french_wari or lam_waladach.")
+    str, Option("--game", metavar="GAME", help="french_wari, lam_waladach or kalah.")
 ]
 GameOptions = Annotated[
     list[str] | None,
@@ -173,12 +173,17 @@ def evaluate(
     from mancala_cli import parsing, tables
     from mancala_env.agents.baselines import LADDER
     from mancala_env.evaluation.book import has_book
+    from mancala_env.evaluation.suite import has_suite
     from mancala_env.files import FileKind, prepare_file
+    from mancala_env.solver.solve import within_reach
 
     rules = parsing.game(game, settings)
     page = None if report is None else prepare_file(report, FileKind.HTML)
-    against = against or list(LADDER if page else LADDER[:2])
-    exact = exact or page is not None
+    # A report has what this board allows. perfect needs the start solved, or a book's openings.
+    solved = openings == "contested" or within_reach(rules)
+    baselines = [name for name in LADDER if solved or name != "perfect"]
+    against = against or (baselines if page else baselines[:2])
+    exact = exact or (page is not None and has_suite(rules, split))
     result = me.evaluate(
         *(agent, rules, against, games, seed, exact),
         openings=openings,

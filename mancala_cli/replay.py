@@ -43,6 +43,8 @@ def show_record(file: str, gif: str | None, html: str | None, agent: str | None)
 
 def _tell(record: me.GameRecord, review: Review, *, pausing: bool) -> None:
     game, names, costs, deciding = record.game, record.players, [0, 0], review.deciding
+    if game.rules.rounds() > 1:
+        say("Margins and costs are of each round. The deciding move is that of the match.")
     say("")
     show_board(game, record.start, names)
     for index, trace in enumerate(record.traces()):

@@ -69,10 +69,10 @@ def test_evaluate_takes_a_function_and_writes_a_report(mancala, tmp_path):
     (tmp_path / "my_policy.py").write_text(
         "def act(observation, mask):\n    return mask.argmax()\n"
     )
-    line = "evaluate py:my_policy.act --game french_wari --games 2 --exploit --report out/r.html"
-    status, out, _ = mancala(line)
+    line = "evaluate py:my_policy.act --game lam_waladach --set max_rounds=1 --games 2 --exploit"
+    status, out, _ = mancala(line, "--report", "out/r.html")
     assert status == 0
-    assert all(words in out for words in ("perfect", "Keeps outcome", "can be beaten"))
+    assert all(words in out for words in ("\nperfect ", "Keeps outcome", "can be beaten"))
     assert "py:my_policy.act" in (tmp_path / "out/r.html").read_text(encoding="utf-8")
 
 
@@ -134,7 +134,6 @@ def test_a_whole_game_from_the_second_seat(mancala):
     record = me.load_record("g.json")
     assert record.game.is_over(record.positions()[-1])
     assert "Game over" in out
-    assert "costs are of each round" in mancala("replay g.json")[1]
 
 
 def test_replay_marks_mistakes_and_keeps_names_as_text(mancala, wari, tmp_path):
@@ -157,6 +156,11 @@ def test_replay_names_the_deciding_move_and_writes_the_viewer(mancala, wari, tmp
     assert (status, summary.splitlines()) == (0, out.splitlines()[:1])
     assert (tmp_path / "g.html").read_text(encoding="utf-8") == record.to_html("greedy")
     assert "overwrite a game record" in mancala("replay g.json --html g.json")[2]
+
+
+def test_the_replay_of_a_match_says_that_costs_are_of_a_round(mancala, game):
+    me.GameRecord(game, game.initial(), ()).save("g.json")
+    assert ("costs are of each round" in mancala("replay g.json")[1]) == game.has_rounds
 
 
 def test_a_game_without_a_pretrained_agent_has_an_opponent(mancala):

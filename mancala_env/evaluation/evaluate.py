@@ -159,8 +159,7 @@ class Evaluation:
             lines.append(f"  {self.protocol.caveat()}")
         if self.exact:
             _, kept, optimal, lost = self.exact.overall.cells()
-            outcome = "the round's outcome" if self.game.has_rounds else "the outcome"
-            lines.append(f"  keeps {outcome} {kept}, optimal {optimal}, counters lost {lost}")
+            lines.append(f"  keeps {self._outcome} {kept}, optimal {optimal}, counters lost {lost}")
         if self.exploitability:
             lines.append(f"  {self.exploitability.summary()}")
         return "\n".join(map(printable, lines))
@@ -168,21 +167,23 @@ class Evaluation:
     def __repr__(self) -> str:
         figures = [f"grade {self.grade.grade:.1f}"] if self.grade else []
         if self.exact:
-            figures.append(f"keeps the outcome {self.exact.overall.keeps_outcome:.1%}")
+            figures.append(f"keeps {self._outcome} {self.exact.overall.keeps_outcome:.1%}")
         figures += [f"{match.score:.1%} against {match.opponent}" for match in self.matches]
         return short_repr(f"Evaluation of {self.agent} at {self.game.title}: {', '.join(figures)}")
 
     def _repr_html_(self) -> str:
         return as_html(self.layout())
 
+    @property
+    def _outcome(self) -> str:
+        return "the round's outcome" if self.game.has_rounds else "the outcome"
+
     def layout(self) -> Layout:
         """The matches, and whatever else was measured, as lines and tables."""
         layout = [*grades_layout([self.grade]), ""] if self.grade else []
-        layout += [
-            f"{self.agent} at {game_title(self.game)}, seed {self.seed}",
-            Table(MatchResult.HEADINGS, [match.cells() for match in self.matches]),
-            self.protocol.caveat(),
-        ]
+        layout.append(f"{self.agent} at {game_title(self.game)}, seed {self.seed}")
+        if rows := [match.cells() for match in self.matches]:
+            layout += [Table(MatchResult.HEADINGS, rows), self.protocol.caveat()]
         layout += [
             f"{match.opponent} forfeited {match.opponent_forfeits} games by illegal moves."
             for match in self.matches

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mancala_env.agents.adapters import SamplingAgent
 from mancala_env.agents.base import PackedAgent
 from mancala_env.checks import printable
 from mancala_env.evaluation.review import Review
@@ -120,14 +121,17 @@ def _add_opinions(data: Data, agent: PackedAgent, positions: Sequence[Position])
     if not open_turns:
         return
     states = agent.game.to_states(positions[: len(open_turns)])
-    picks = agent.choose(states, np.random.default_rng(0)).tolist()
     figures = {
         key: getattr(agent, method)(states)
         for key, method in (("policy", "policy"), ("estimate", "action_values"))
         if hasattr(agent, method)
     }
+    if isinstance(agent, SamplingAgent):
+        picks = figures["policy"].argmax(axis=1)
+    else:
+        picks = agent.choose(states, np.random.default_rng(0))
     for row, turn in enumerate(open_turns):
-        turn["pick"] = picks[row]
+        turn["pick"] = int(picks[row])
         for choice in turn["choices"]:
             for key, values in figures.items():
                 if np.isfinite(value := values[row, choice["action"]]):

@@ -47,8 +47,8 @@ def _evaluation(result: Evaluation) -> list[str]:
 
 def _grades(grades: Sequence[Grade]) -> list[str]:
     book = grades[0].book
-    bars = [(name, value, "baseline") for name, value in book.baselines.items()]
-    bars += [(grade.agent, grade.grade, "graded") for grade in grades]
+    bars = dict.fromkeys(book.baselines.items(), "baseline")
+    bars |= {(grade.agent, grade.grade): "graded" for grade in grades}
     parts = [
         "<h2>The grade</h2>",
         _note(
@@ -59,7 +59,7 @@ def _grades(grades: Sequence[Grade]) -> list[str]:
         *(
             f'<span class="{kind}">{escape(name)}</span><span class="{kind}"><i style="width: '
             f'{value:.1f}%"></i></span><span class="{kind}">{value:.1f}</span>'
-            for name, value, kind in sorted(bars, key=lambda bar: -bar[1])
+            for (name, value), kind in sorted(bars.items(), key=lambda bar: -bar[0][1])
         ),
         "</div>",
         table_html(Table(Grade.HEADINGS, [grade.cells() for grade in grades])),
@@ -96,6 +96,8 @@ def _lost_opening(grade: Grade, loss: Loss) -> Data:
     data = reviewed_playback(record.game, review, record.players)
     index = len(record.moves) - (not record.forfeit)
     data["review"]["summary"] = review.summary(data["names"], f"opening {loss.opening}")
+    if record.forfeit:
+        data["review"]["summary"] += f" It chose action {loss.action}."
     label = f"Opening {loss.opening}: lost by {printable(grade.agent)} at move {index + 1}"
     return data | {"label": label, "opensAt": index, "near": loss.position.player}
 

@@ -70,9 +70,9 @@ def load_suite(game: Game | str, split: str = "test") -> Suite:
     return Suite(game, split, stored["version"], *read_positions(stored))
 
 
-def has_suite(game: Game) -> bool:
-    """Whether the board of `game` is large enough for a validation suite."""
-    return bool(_stored(game.single_round(), "validation")["positions"])
+def has_suite(game: Game, split: str = "validation") -> bool:
+    """Whether the board of `game` is large enough for that part of a suite."""
+    return bool(_stored(game.single_round(), one_of("split", split, SPLITS))["positions"])
 
 
 def _stored(game: Game, split: str) -> Any:
