@@ -2,6 +2,7 @@
 
 import dataclasses
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -51,6 +52,38 @@ class FlatValues(Awkward):
     def forward(self, inputs):
         policy, value = super().forward(inputs)
         return policy, value[:, 0]
+
+
+def altered(forward, build=lambda network: None):
+    """An `Awkward` that passes its outputs through `forward`, and is finished by `build`."""
+
+    class Altered(Awkward):
+        def __init__(self, spec):
+            super().__init__(spec)
+            build(self)
+
+        def forward(self, inputs):
+            return forward(self, *super().forward(inputs))
+
+    return Altered
+
+
+def unsaved(network):
+    network.register_buffer("offset", torch.rand(1), persistent=False)
+
+
+class Unusual(nn.Module):
+    """A layer in a closure, sparse gradients, a strided weight, and an argument that it changes."""
+
+    def __init__(self, spec, sizes=(), sign=1):
+        super().__init__()
+        sizes.insert(0, spec.inputs)
+        self.body, self.table = nn.Linear(*sizes), nn.Embedding(1, sizes[1], sparse=True)
+        self.out = nn.Parameter(torch.randn(spec.actions + spec.values, sizes[1]).T)
+        self.trunk, self.sizes = lambda x: sign * self.body(x), [spec.actions, spec.values]
+
+    def forward(self, inputs):
+        return ((self.trunk(inputs) + self.table(torch.tensor(0))) @ self.out).split(self.sizes, 1)
 
 
 def own(folder, module=Awkward, **changes):
@@ -114,6 +147,10 @@ def test_nothing_is_imported_until_the_user_names_it(my_nets, wari):
     ]:
         with pytest.raises(me.MancalaError, match=r"--set network\.module=my_nets\.Net"):
             train(load_config(source, changes))
+    Path("shared").mkdir()
+    Path("shared/config.toml").write_text("# Mine.\n" + Path("run/config.toml").read_text())
+    with pytest.raises(me.MancalaError, match="imports nothing"):
+        train("shared")
     assert "my_nets" not in sys.modules
 
     named = {"network.module": "my_nets.Net"}
@@ -134,6 +171,13 @@ def test_nothing_is_imported_until_the_user_names_it(my_nets, wari):
     [
         (FlatValues, {}, r"logits \[B, 6\] and values \[B, 48\].* gave \[5, 6\] and \[5\]"),
         (FlatValues, {"algorithm": "alphazero"}, r"values \[B, 1\]"),
+        (altered(lambda _, p, v: (p.squeeze(), v)), {}, r"With B = 1 it gave \[6\]"),
+        (altered(lambda _, p, v: (p, nn.functional.dropout(v))), {}, "alone and in a batch"),
+        (altered(lambda _, p, v: (p - p.mean(0), v)), {}, "alone and in a batch"),
+        (altered(lambda _, p, v: (p.masked_fill(p < 0, -3e38), v)), {}, "Do not mask"),
+        (altered(lambda n, p, v: (p + n.offset, v), unsaved), {}, "once saved and loaded"),
+        (altered(lambda n, p, v: (p, v, p)[: 2 + n.training]), {}, "cannot learn"),
+        (Awkward, {"learner.batch_size": 1}, "cannot learn"),
         (Awkward, {"network.arguments.depth": 2}, "unexpected keyword argument 'depth'"),
         (Awkward, {"network.arguments.width": None}, "TOML"),
         ("my_nets.function", {}, "subclass of torch.nn.Module"),
@@ -149,6 +193,40 @@ def test_a_network_that_cannot_work_leaves_no_folder(my_nets, tmp_path, module, 
     with pytest.raises(me.MancalaError, match=cause):
         train(own("run", module, **changes))
     assert not (tmp_path / "run").exists()
+
+
+def test_an_unusual_network_learns_and_init_takes_the_users_arguments(tmp_path, wari):
+    short = {"module": Unusual, "steps": 32, "report.times": 1}
+    run = train(own(tmp_path / "run", **short, **{"network.arguments.sizes": (4,)}))
+    assert run.config.network.arguments == {"sizes": [4]}
+    assert load_snapshot(run.folder / "state.safetensors").learner["exp_avg"][-8:].all()
+
+    def begun(name, **arguments):
+        return train(
+            own(tmp_path / name, **short, init=run.folder, network={"arguments": arguments})
+        )
+
+    same, flipped = begun("same"), begun("flipped", sign=-1)
+    assert flipped.config.network.arguments == {"sizes": [4], "sign": -1}
+    first, second = (me.make_agent(r, wari, network=Unusual).network for r in (same, flipped))
+    assert not first.body.weight.equal(second.body.weight)
+    with pytest.raises(me.MancalaError, match="do not fit"):
+        begun("wider", sizes=[5])
+    assert not (tmp_path / "wider").exists()
+    with pytest.raises(me.TrainingError, match="module was 'Unusual' and is now 'Awkward'"):
+        train(load_config(same.folder, {"network.module": Awkward}, resume=True))
+
+
+def test_a_class_is_known_by_its_own_name(my_nets, wari):
+    def resumed(module, **changes):
+        return train(own(None, module, steps=16, resume=True, **changes)).folder.name
+
+    assert resumed("my_nets.Net", **{"network.arguments.Width": 3}) == "french_wari-1"
+    assert [resumed("my_nets.Net"), resumed(None)] == ["french_wari-2", "french_wari-3"]
+    Path("moved.py").write_text(SOURCE + "class Other(Net): pass")
+    assert resumed("moved.Net") == "french_wari-2"
+    with pytest.warns(UserWarning, match=r"saved from 'moved\.Net'"):
+        me.make_agent("runs/french_wari-2", wari, network="moved.Other")
 
 
 @pytest.mark.parametrize("name", ["counts", "preview"])

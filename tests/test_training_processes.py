@@ -172,7 +172,7 @@ def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
     def learned(place, rows):
         config, network = tiny_run.config, me.make_agent(tiny_run, "french_wari").network
         algorithm = Minimax(config.spec(), config.self_play)
-        learner = Learner(algorithm, network, config.learner, "cpu", torch.float32)
+        learner = Learner(algorithm, lambda: network, config.learner, "cpu", torch.float32)
         with learner.apart_from(place):
             for update in range(rows.stop // 50):
                 learner.update(saved(tiny_run.folder).shards[0].buffer.rows(rows), 30 + update, 0)

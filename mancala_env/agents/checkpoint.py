@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +14,15 @@ import safetensors
 import safetensors.torch
 import torch
 
-from mancala_env.agents.design import Design, NetworkLike, find_network
+from mancala_env.agents.design import (
+    Design,
+    NetworkLike,
+    Tensors,
+    as_advised,
+    class_of,
+    find_network,
+    name_of,
+)
 from mancala_env.agents.features import FEATURES_VERSION
 from mancala_env.checks import brief, check_format, probability
 from mancala_env.errors import FileError, MancalaError
@@ -30,7 +39,6 @@ LATEST = "latest.safetensors"
 _AS_FIRST_RELEASED = {"algorithm": '"minimax"', "input": '"features"', "module": "null"}
 _NAME_THE_NETWORK = "add :network={0} to the agent's name, or network='{0}' to make_agent"
 
-Tensors = dict[str, torch.Tensor]
 Content = TypeVar("Content")
 
 
@@ -112,6 +120,13 @@ def load_checkpoint(
         raise FileError(
             f"The checkpoint {path} plays {describe(checkpoint.game)}, not {describe(game)}. "
             "Choose that game, or another checkpoint."
+        )
+    recorded = checkpoint.design.module
+    if network and recorded and class_of(network) != class_of(recorded):
+        warnings.warn(
+            f"The checkpoint {path} was saved from {brief(recorded)}, and is loaded into "
+            f"{name_of(network)}. Unless that is the same class renamed, it will play differently.",
+            stacklevel=2,
         )
     return checkpoint
 
@@ -198,16 +213,7 @@ def _assemble(
     check_format("observation", observation_version, OBSERVATION_VERSION, oldest=0)
     game = Game(metadata.get("game", ""), **json_field(metadata, "options", dict))
     design = _design(metadata, kind, advice)
-    # On "meta" the built-in network takes no memory, whatever size the metadata claims.
-    with torch.random.fork_rng(devices=[]), torch.device("cpu" if design.module else "meta"):
-        network = design.build(game)
-    expected = network.state_dict()
-    if {n: t.shape for n, t in tensors.items()} != {n: t.shape for n, t in expected.items()}:
-        raise FileError(
-            f"Its weights do not fit {design.module or 'the network'} as its metadata describes it."
-        )
-    weights = {name: tensor.to(expected[name].dtype) for name, tensor in tensors.items()}
-    network.load_state_dict(weights, assign=not design.module)
+    network = design.load(game, tensors)
     finite = all(weight.isfinite().all() for weight in network.parameters())
     if not finite or any(buffer.isnan().any() for buffer in network.buffers()):
         raise FileError("Some of its weights are NaN or infinite.")
@@ -240,6 +246,6 @@ def _design(metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice
     if kind is None:
         raise FileError(
             f"It holds a network of the class {brief(module)}, and opening a file imports nothing. "
-            f"If you trust that module, {advice.format(module[:200])}."
+            f"If you trust that module, {advice.format(as_advised(module))}."
         )
     return dataclasses.replace(design, kind=kind, module=module)

@@ -1,8 +1,10 @@
 """How a network is built and read: all that a checkpoint must say beside the weights."""
 
+import copy
 import dataclasses
 from typing import Any
 
+import torch
 from torch import nn
 
 from mancala_env.agents.features import feature_size
@@ -18,6 +20,7 @@ from mancala_env.rules.observation import OBSERVATIONS
 INPUTS = ("features", *OBSERVATIONS)
 
 NetworkLike = str | type[nn.Module]
+Tensors = dict[str, torch.Tensor]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Design:
         """A new network in eval mode. A user's is tried once, and raises if it does not fit."""
         spec = self.spec(round_rules(game))
         try:
-            network = self.kind(spec, **self.arguments).eval()
+            network = self.kind(spec, **copy.deepcopy(self.arguments))
+            network.eval()
         except (MancalaError, MemoryError):
             raise
         except Exception as error:
@@ -55,6 +59,21 @@ class Design:
             ) from error
         if self.module:
             Model(spec, network).check()
+        return network
+
+    def load(self, game: Game, weights: Tensors) -> nn.Module:
+        """A new network with a copy of `weights`. A deep copy would miss layers in closures."""
+        # On "meta" the built-in network takes no memory, whatever size a file claims.
+        with torch.random.fork_rng(devices=[]), torch.device("cpu" if self.module else "meta"):
+            network = self.build(game)
+        expected = network.state_dict()
+        if {n: t.shape for n, t in weights.items()} != {n: t.shape for n, t in expected.items()}:
+            raise InvalidArgumentError(
+                f"The weights do not fit {self.module or 'the network'} with the arguments "
+                f"{brief(self.arguments)}."
+            )
+        copies = {name: t.to("cpu", expected[name].dtype, copy=True) for name, t in weights.items()}
+        network.load_state_dict(copies, assign=not self.module)
         return network
 
 
@@ -84,3 +103,13 @@ def name_of(network: NetworkLike) -> str:
     return (
         network.strip() if isinstance(network, str) else f"{network.__module__}.{network.__name__}"
     )
+
+
+def class_of(network: NetworkLike) -> str:
+    """The class's own name, which stays when its file is moved or run as a script."""
+    return name_of(network).rpartition(".")[2]
+
+
+def as_advised(recorded: str) -> str:
+    """The name to tell a user to give. A script's class goes by the name of the script's file."""
+    return recorded[:200].replace("__main__.", "YOUR_SCRIPT.")

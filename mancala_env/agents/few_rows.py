@@ -28,7 +28,7 @@ def for_few_rows(network: nn.Module) -> nn.Module:
     blocks = [Block, nn.Linear, nn.Linear] * (len(modules) // 3 - 1)
     as_built = (
         list(map(type, modules)) == [Network, nn.Linear, nn.Sequential, *blocks, nn.Linear]
-        and [weight.shape for weight in weights] == network.shapes
+        and [weight.shape for weight in weights] == network.weight_shapes
         and all(w.is_cpu and w.dtype == torch.float32 and w.is_contiguous() for w in weights)
     )
     return _StandIn(network) if as_built and not hooked else network

@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from mancala_env.agents.features import features
 from mancala_env.arrays import Floats, Packed
 from mancala_env.checks import brief
+from mancala_env.engine.batched import random_openings
 from mancala_env.engine.storage import PLAYER, QUIET, column
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.rules.game import Game, encoding_of, initial_packed
+from mancala_env.rules.game import Game, encoding_of
 
 # On a CPU torch compiles a bfloat16 product afresh for each new shape, so we use few shapes.
 _BFLOAT16_ROWS = 64
@@ -94,26 +95,45 @@ class Model:
             for module in training:
                 module.training = True
 
+    def trial_inputs(self) -> Tensor:
+        """The input [5, I] of some unlike positions."""
+        return self.inputs(random_openings(self.spec.game.rules, 6, np.arange(5)))
+
     def check(self) -> None:
-        """Raise unless the network takes its input, and gives outputs of the right shapes."""
-        spec, rows = self.spec, 5
+        """Raise unless the network gives finite outputs of the right shapes, row by row."""
+        inputs, name = self.trial_inputs(), type(self.network).__name__
+        together, alone = self._try(inputs.clone()), self._try(inputs[-1:].clone())
+        if not together.double().square().sum() < torch.finfo(torch.float32).max:
+            raise InvalidArgumentError(
+                f"{name} gives NaN, infinite or huge outputs. Do not mask illegal actions: the "
+                "search does."
+            )
+        if not torch.allclose(together[-1:], alone, rtol=0.02, atol=0.01):
+            raise InvalidArgumentError(
+                f"In eval mode {name} scores a position differently alone and in a batch. Its "
+                "forward must not mix rows, nor draw random numbers unless self.training."
+            )
+
+    def _try(self, inputs: Tensor) -> Tensor:
+        """Both outputs side by side [B, A + V]."""
+        spec, rows = self.spec, len(inputs)
         wanted = (
             f"The forward of {type(self.network).__name__} must map float32 [B, {spec.inputs}] to "
-            f"two tensors: policy logits [B, {spec.actions}] and values [B, {spec.values}]."
+            f"two tensors: policy logits [B, {spec.actions}] and values [B, {spec.values}]. "
+            f"With B = {rows} it"
         )
-        inputs = self.inputs(initial_packed(spec.game).repeat(rows, axis=0))
         try:
             with self.searching():
                 outputs = self.network(inputs)
         except Exception as error:
             raise InvalidArgumentError(
-                f"{wanted} It raised {type(error).__name__}: {error}"
+                f"{wanted} raised {type(error).__name__}: {error}"
             ) from error
         parts = outputs if isinstance(outputs, tuple | list) else [outputs]
         shapes = [list(part.shape) if isinstance(part, Tensor) else brief(part) for part in parts]
         if shapes != [[rows, spec.actions], [rows, spec.values]]:
-            given = " and ".join(map(str, shapes))
-            raise InvalidArgumentError(f"{wanted} With B = {rows} it gave {given}.")
+            raise InvalidArgumentError(f"{wanted} gave {' and '.join(map(str, shapes))}.")
+        return torch.cat(list(parts), dim=1).cpu()
 
 
 class NotFiniteError(InvalidArgumentError):

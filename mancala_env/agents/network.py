@@ -47,10 +47,11 @@ class Network(nn.Module):
     `few_rows.py` repeats that arithmetic, so change both together.
 
     Attributes:
+        shape: The arguments `width`, `blocks` and `pattern_width`.
         values: How many value outputs it has.
         unit: Every input begins with the holes' counts, over this.
         places: What turns the capped counts into each window's number [holes, windows].
-        shapes: Of its parameters, as it was built.
+        weight_shapes: Of its parameters, as it was built.
     """
 
     def __init__(self, spec: Spec, width: int, blocks: int, pattern_width: int) -> None:
@@ -58,7 +59,8 @@ class Network(nn.Module):
         width = whole_number("width", width, 1, MAX_WIDTH)
         blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
         pattern_width = whole_number("pattern_width", pattern_width, 0, MAX_WIDTH)
-        game, self.values = spec.game, spec.values
+        self.shape = {"width": width, "blocks": blocks, "pattern_width": pattern_width}
+        game, self.num_actions, self.values = spec.game, spec.actions, spec.values
         self.unit = PATTERN_LEVELS if spec.input == "features" else game.counters
         self.places = _place_values(game.holes_per_row)
         self._patterns = PATTERN_LEVELS ** min(game.holes_per_row, _WINDOW_HOLES)
@@ -68,7 +70,7 @@ class Network(nn.Module):
         self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
         # One product is quicker than two.
         self.heads = nn.Linear(width, spec.values + spec.actions)
-        self.shapes = [weight.shape for weight in self.parameters()]
+        self.weight_shapes = [weight.shape for weight in self.parameters()]
 
     def forward(self, features: Tensor) -> Prediction:
         """See `Prediction`."""

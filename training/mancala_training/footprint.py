@@ -4,6 +4,7 @@ import contextlib
 
 import torch
 
+from mancala_env.agents.design import Tensors
 from mancala_env.memory import explained_memory, require_memory
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
@@ -17,9 +18,7 @@ _COPIES_IN_A_SAVE = 3
 _SAMPLES_PER_MINUTE = 300_000
 
 
-def check_memory(
-    config: Config, device: torch.device, network: torch.nn.Module, workers: int = 1
-) -> None:
+def check_memory(config: Config, device: torch.device, network: Tensors, workers: int = 1) -> None:
     """Raise unless this machine has room for `workers` ranks, with their networks on `device`."""
     require_memory(*_need(config, network if device.type == "cpu" else None), processes=workers)
 
@@ -31,7 +30,7 @@ def check_memory_to_save(config: Config, samples: int) -> None:
 
 
 def explaining_memory(
-    config: Config, network: torch.nn.Module | None
+    config: Config, network: Tensors | None
 ) -> contextlib.AbstractContextManager[None]:
     """Say what the run needs if an allocation fails in here."""
     return explained_memory(*_need(config, network))
@@ -41,7 +40,7 @@ def _bytes_per_sample(config: Config) -> int:
     return sum(array.nbytes for array in Samples.empty(1, config.spec()))
 
 
-def _need(config: Config, network: torch.nn.Module | None) -> tuple[int, str]:
+def _need(config: Config, network: Tensors | None) -> tuple[int, str]:
     """The bytes, and words for them that name the setting which costs most."""
     spec, sample = config.spec(), _bytes_per_sample(config)
     learner, play = config.learner, config.self_play
@@ -53,7 +52,7 @@ def _need(config: Config, network: torch.nn.Module | None) -> tuple[int, str]:
         "learner.batch_size": learner.batch_size * (sample + 4 * spec.inputs + 16 * spec.values),
     }
     if network is not None:
-        weights = list(network.parameters())
+        weights = network.values()
         key = "network.module" if config.network.module else "network.width"
         parts[key] = _COPIES_OF_WEIGHTS * sum(weight.nbytes for weight in weights)
         # A layer has about one activation for each of its biases.

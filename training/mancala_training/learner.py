@@ -1,13 +1,12 @@
 """Fits the network to samples."""
 
 import contextlib
-import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
+from torch.nn.utils import vector_to_parameters
 
 from mancala_env.agents.model import Model, NotFiniteError
 from mancala_env.errors import TrainingError
@@ -23,6 +22,8 @@ _FIXED = "fixed."
 class Learner:
     """Float32 weights as one vector, and a working copy of the network in the compute type.
 
+    `new_network` gives a network with the first weights, each time another.
+
     Attributes:
         model: The working copy, which self-play uses too.
     """
@@ -30,23 +31,25 @@ class Learner:
     def __init__(
         self,
         algorithm: Algorithm[Any],
-        network: nn.Module,
+        new_network: Callable[[], nn.Module],
         config: LearnerConfig,
         device: torch.device,
         dtype: torch.dtype,
     ) -> None:
-        self._algorithm, self._config, self._first = algorithm, config, network
-        first = parameters_to_vector(_trained(network)).detach()
+        self._algorithm, self._config, self._new_network = algorithm, config, new_network
+        network = new_network()
+        first = torch.cat([parameter.detach().flatten() for parameter in _trained(network)])
         # With the optimiser's state behind the weights, ranks average it all in place.
         self._all = torch.zeros(3 * len(first) + 1, device=device)
-        self._weights, mean, square, step = self._all.split([len(first)] * 3 + [1])
+        self._weights, mean, square, step = self._all.split_with_sizes([len(first)] * 3 + [1])
         self._moments = {"exp_avg": mean, "exp_avg_sq": square, "step": step.view(())}
         self._working = self._weights.copy_(first).to(dtype, copy=True)
-        self.model = Model(algorithm.spec, copy.deepcopy(network).to(device, dtype).train())
+        self.model = Model(algorithm.spec, network.to(device, dtype))
+        network.train()
         self._parameters = _trained(self.model.network)
         vector_to_parameters(self._working, self._parameters)  # They are now views of it.
         self._weights.grad = torch.zeros_like(self._weights)
-        self._gradients = self._weights.grad.split([p.numel() for p in self._parameters])
+        self._gradients = self._weights.grad.split_with_sizes([p.numel() for p in self._parameters])
         self._optimiser = torch.optim.AdamW(
             [self._weights], betas=(0.9, 0.99), weight_decay=config.weight_decay, fused=True
         )
@@ -63,7 +66,7 @@ class Learner:
         loss = value_loss + self._config.policy_weight * policy_loss
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         for slot, gradient in zip(self._gradients, gradients, strict=True):
-            slot.copy_(gradient.flatten())
+            slot.copy_(gradient.to_dense().flatten())
         warm_up = min(1, (updates_done + 1) / _WARM_UP_UPDATES)
         self._optimiser.param_groups[0]["lr"] = (
             self._config.learning_rate * warm_up * (1 - progress)
@@ -88,14 +91,16 @@ class Learner:
         pairs = list(zip(self._numeric_buffers(), before, strict=True))
         changes = [torch.where(new == old, 0, new - old).flatten().float() for new, old in pairs]
         ranks.average(mean := torch.cat(changes))
-        for (new, old), change in zip(pairs, mean.split(list(map(len, changes))), strict=True):
+        for (new, old), change in zip(
+            pairs, mean.split_with_sizes(list(map(len, changes))), strict=True
+        ):
             new.copy_(old + change.view_as(old).to(old))
 
     def export(self) -> nn.Module:
         """A float32 copy of the network, on the CPU."""
         if not self._weights.isfinite().all():
             raise diverged("A weight")
-        network, parts = copy.deepcopy(self._first), self._parts()
+        network, parts = self._new_network(), self._parts()
         vector_to_parameters(self._weights.to("cpu", copy=True), _trained(network))
         for name, tensor in _untrained(network).items():
             tensor.copy_(parts[name])

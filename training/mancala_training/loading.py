@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mancala_env.agents.checkpoint import LATEST
 from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, read_text
@@ -56,8 +57,11 @@ def load_config(
             stored.setdefault("out", str(path.parent))
         if torchrun_rank() is not None:
             stored.pop("workers", None)  # How the run was last started is no order to torchrun.
+    # A run may be somebody else's, and shared in part. Only a user's own file may name a module.
+    beside_a_checkpoint = path.name == CONFIG_FILE and os.path.exists(path.with_name(LATEST))
+    recorded = of_a_run or beside_a_checkpoint or os.path.isdir(as_path(source))
     try:
-        config = recorded_config(stored) if of_a_run else Config(**stored)
+        config = recorded_config(stored) if recorded else Config(**stored)
     except MancalaError as error:
         raise FileError(f"Cannot use the config {path}. {error}") from None
     return config.updated(changes)

@@ -26,6 +26,7 @@ _OLDER_MEASURES = ("keeps_outcome", "score_vs_greedy")
 _NO_SETTINGS = ("format", "game", "options", "seed", "out", "resume", "report")
 # Each of these brings other keys and defaults with it, so it is the first to be named.
 _LEADING = ("algorithm", "network.module", "network.input")
+_WHEN_LEFT_OUT = {"algorithm": "minimax", "network.input": "features"}
 _NAMED_IN_FULL = 3
 
 Settings = Mapping[str, str]
@@ -45,7 +46,7 @@ class Run:
         """What makes it another experiment than the next run, as `--set` takes it."""
         return {
             key: value if isinstance(value, str) else json.dumps(value, default=str)
-            for key, value in flattened(self.config)
+            for key, value in (_WHEN_LEFT_OUT | dict(flattened(self.config))).items()
             if key.partition(".")[0] not in _NO_SETTINGS
         }
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from mancala_env.agents.checkpoint import LATEST, load_checkpoint
+from mancala_env.agents.design import Tensors
 from mancala_env.agents.devices import pick_device
 from mancala_env.agents.registry import checkpoint_path
 from mancala_env.checks import brief
@@ -24,6 +25,7 @@ from mancala_training.sections import NAME_THE_MODULE
 from mancala_training.signals import postponed_signals
 from mancala_training.snapshot import Snapshot
 from mancala_training.trainer import Orders, Trainer
+from mancala_training.vetting import first_weights
 
 
 @dataclass(frozen=True)
@@ -86,13 +88,13 @@ def train(
             signals = stack.enter_context(postponed_signals())
             folder = stack.enter_context(open_run_folder(asked))
             orders = _orders(asked, first, folder, ranks)
-            config, _, network, resumed = orders
+            config, _, weights, resumed = orders
             reporter = stack.enter_context(reporting(config, folder, resumed, callback))
             if asked.init and asked.init != config.init:
                 reporter.say(f"The run goes on from its own weights, not from {asked.init}.")
         if ranks.size == 1 and config.workers > 1:
             ranks = stack.enter_context(start_workers(config.workers))
-        with explaining_memory(config, network):
+        with explaining_memory(config, weights):
             shares = resumed.for_ranks(ranks.size) if resumed else [None] * ranks.size
             orders = ranks.scatter([orders._replace(resumed=share) for share in shares])
         if not (finished := _learn(orders, ranks, signals, reporter)):
@@ -109,7 +111,7 @@ def follow(ranks: Ranks) -> None:
 def _learn(orders: Orders, ranks: Ranks, signals: list[int], reporter: Reporter | None) -> bool:
     """The loop that all ranks run in step. Returns whether the budget was spent."""
     config = orders.config
-    with _threads(config.threads), explaining_memory(config, orders.network):
+    with _threads(config.threads), explaining_memory(config, orders.weights):
         with ranks.keeping_in_touch():
             trainer, times = Trainer(orders, ranks), config.report.times
             if reporter:
@@ -131,7 +133,7 @@ def _learn(orders: Orders, ranks: Ranks, signals: list[int], reporter: Reporter 
 
 
 def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks) -> Orders:
-    """The resolved config, the first network and the state to resume, with the config recorded."""
+    """The resolved config, the first weights and the state to resume, with the config recorded."""
     recorded, resumed = folder.recorded_config(), folder.load_state()
     config = asked
     # The state's own config decides what must stay, since people may have edited the file.
@@ -152,31 +154,33 @@ def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks
 
 
 def _prepare(config: Config, resumed: Snapshot | None, ranks: Ranks) -> Orders:
-    """Make the first network, once this machine is known to have what the run needs."""
-    game, device, network = config.rules(), pick_device(config.device), None
+    """Make the first weights, once this machine is known to have what the run needs."""
+    game, device, given = config.rules(), pick_device(config.device), None
     if resumed:
         shape = resumed.config.network.model_dump(exclude={"module"})
         config = config.updated({"init": resumed.config.init, "network": shape})
     elif config.init:
-        config, network = _from_checkpoint(config, config.init)
+        config, given = _from_checkpoint(config, config.init)
     design = config.network.design(config.algorithm)
     workers = config.workers if ranks.size == 1 else 1
-    if network is None and not design.module:
+    if not design.module:
         with torch.device("meta"):  # The built-in network can be weighed before it is made.
-            weighed = design.build(game)
+            weighed = design.build(game).state_dict()
         check_memory(config, device, weighed, workers)
-    if network is None:
-        with torch.random.fork_rng(devices=[]), explaining_memory(config, None):
-            torch.default_generator.manual_seed(config.seed)
-            network = design.build(game)
-    if not any(parameter.requires_grad for parameter in network.parameters()):
-        raise InvalidArgumentError(f"{design.module} has no parameters to train.")
-    check_memory(config, device, network, workers)
-    return Orders(config, design, network, resumed)
+    with torch.random.fork_rng(devices=[]), explaining_memory(config, None):
+        torch.default_generator.manual_seed(config.seed)
+        weights = first_weights(design, game, config.learner.batch_size)
+        if given is not None:
+            weights = design.load(game, given).state_dict()
+    check_memory(config, device, weights, workers)
+    return Orders(config, design, weights, resumed)
 
 
-def _from_checkpoint(config: Config, init: str) -> tuple[Config, torch.nn.Module]:
-    """The network that `init` names, and `config` with that network's shape and input."""
+def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
+    """The weights that `init` names, and `config` with their network's shape and input.
+
+    The arguments that a user gives for their own class win over those in the checkpoint.
+    """
     game, asked = config.rules(), config.network
     kind = asked.design(config.algorithm).kind if asked.module else None
     checkpoint = load_checkpoint(checkpoint_path(init, game), game, kind, NAME_THE_MODULE)
@@ -187,8 +191,9 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, torch.nn.Module
             f"The network of {init} is for algorithm={design.algorithm} with "
             f"network.input={design.input}. Set those, or leave out --init."
         )
-    shape = {"arguments": design.arguments} if design.module else design.arguments
-    return config.updated({"network": shape | {"input": design.input}}), checkpoint.network
+    shape = {"arguments": design.arguments | asked.arguments} if design.module else design.arguments
+    config = config.updated({"network": shape | {"input": design.input}})
+    return config, checkpoint.network.state_dict()
 
 
 @contextlib.contextmanager

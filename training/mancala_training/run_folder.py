@@ -13,7 +13,7 @@ from typing import Any
 import filelock
 
 from mancala_env.agents.checkpoint import LATEST, Checkpoint
-from mancala_env.agents.design import name_of
+from mancala_env.agents.design import class_of
 from mancala_env.checks import one_of
 from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
@@ -41,6 +41,7 @@ _MAY_CHANGE = (
     "out",
     "resume",
 )
+_SET_BY_INIT = ("network.width", "network.blocks", "network.pattern_width")
 # Release 0.1.0 set these by default, and the command that began such a run must still find it.
 _ONCE_DEFAULTS = {"drop_endings", "second_chance"}
 
@@ -113,7 +114,7 @@ def open_run_folder(config: Config) -> Iterator[RunFolder]:
                     left_by_a_crash.unlink()
             with _undone_unless_saved(path):
                 yield RunFolder(path)
-    except MancalaError:
+    except Exception:
         if is_new:
             with contextlib.suppress(OSError):
                 path.rmdir()
@@ -122,18 +123,21 @@ def open_run_folder(config: Config) -> Iterator[RunFolder]:
 
 def differences(values: Mapping[str, Any], stored: Config) -> list[str]:
     """How a config's `values` differ from a `stored` one in what a resumed run must keep."""
-    then = dict(flattened(stored.to_dict()))
-    fixed_elsewhere = (*_MAY_CHANGE, "network") if stored.init else _MAY_CHANGE
+    then = _by_key(stored.to_dict())
+    free = (*_MAY_CHANGE, *(_SET_BY_INIT if stored.init else ()))
     was, name = stored.rules(), one_of("game", values.get("game", stored.game), GAMES)
     game = Game(name, **values.get("options", was.options if name == was.name else {}))
     if round_rules(game) != round_rules(was):
         return [f"the game was {describe(was)} and is now {describe(game)}"]
     return [
         f"{key} was {then.get(key)!r} and is now {value!r}"
-        for key, value in flattened(values)
-        if (name_of(value) if isinstance(value, type) else value) != then.get(key)
-        and key.partition(".")[0] not in fixed_elsewhere
+        for key, value in _by_key(values).items()
+        if value != then.get(key) and key not in free and key.partition(".")[0] not in free
     ]
+
+
+def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: class_of(v) if k == "network.module" else v for k, v in flattened(values)}
 
 
 @contextlib.contextmanager
@@ -159,7 +163,7 @@ def _undone_unless_saved(path: Path) -> Iterator[None]:
     before = set(os.listdir(path))
     try:
         yield
-    except MancalaError:
+    except Exception:
         if CONFIG_FILE not in before and not (path / STATE_FILE).exists():
             if TENSORBOARD not in before:
                 shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
@@ -210,16 +214,28 @@ def _place(config: Config) -> tuple[Path, bool]:
     runs = prepare_folder(RUNS)
     found = (re.fullmatch(rf"{config.game}-([0-9]{{1,9}})", entry.name) for entry in runs.iterdir())
     numbers = sorted((int(match[1]) for match in found if match), reverse=True)
-    asked = config.to_dict()
-    for key in _ONCE_DEFAULTS - config.self_play.model_fields_set:
-        asked["self_play"].pop(key, None)
     for number in numbers if config.resume else ():
         with contextlib.suppress(MancalaError):
             stored = load_config(runs / f"{config.game}-{number}")
-            if stored.init == config.init and not differences(asked, stored):
+            if _would_begin(config, stored):
                 return runs / f"{config.game}-{number}", False
     for number in itertools.count(max(numbers, default=0) + 1):
         with contextlib.suppress(FileExistsError):  # Another run took it first.
             (path := runs / f"{config.game}-{number}").mkdir()
             break
     return path, True
+
+
+def _would_begin(config: Config, stored: Config) -> bool:
+    """Whether the command that gives `config` is one that could have begun the `stored` run."""
+    asked, ours, theirs = config.to_dict(), config.network, stored.network
+    for key in _ONCE_DEFAULTS - config.self_play.model_fields_set:
+        asked["self_play"].pop(key, None)
+    if config.init and "input" not in ours.model_fields_set:
+        del asked["network"]["input"]
+    return (
+        stored.init == config.init
+        and (ours.module is None) == (theirs.module is None)
+        and (bool(config.init) or ours.arguments == theirs.arguments)
+        and not differences(asked, stored)
+    )

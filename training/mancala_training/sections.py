@@ -1,12 +1,13 @@
 """The tables of a config."""
 
+import json
 from typing import Annotated, Any
 
 import pydantic
 import tomli_w
 from pydantic import Field
 
-from mancala_env.agents.design import Design, find_network, name_of
+from mancala_env.agents.design import Design, as_advised, find_network, name_of
 from mancala_env.agents.network import MAX_BLOCKS, MAX_WIDTH
 from mancala_env.checks import brief, normal_name
 from mancala_env.errors import InvalidArgumentError
@@ -38,7 +39,7 @@ class NetworkConfig(Section):
     """An observation's name, or "features"."""
     module: Any = None
     """The user's own class, or its name. Without it, the keys below shape the built-in network."""
-    arguments: dict[str, pydantic.JsonValue] = {}
+    arguments: dict[str, Any] = {}
     """Keywords for that class."""
     width: int = Field(ge=1, le=MAX_WIDTH)
     """Units in each layer."""
@@ -57,11 +58,12 @@ class NetworkConfig(Section):
     @pydantic.field_validator("arguments")
     @classmethod
     def _can_be_recorded(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        """As they will be read back, so that a tuple is a list from the start."""
         try:
-            tomli_w.dumps(arguments)
-        except TypeError:
-            raise ValueError("give values that TOML can hold, and leave out a None") from None
-        return arguments
+            tomli_w.dumps(plain := json.loads(json.dumps(arguments, allow_nan=False)))
+        except (TypeError, ValueError):
+            raise ValueError("give numbers, text, lists and tables, as TOML holds them") from None
+        return dict(plain)
 
     def design(self, algorithm: str) -> Design:
         """How to build it. This imports the user's module, if it was the user who named it."""
@@ -73,7 +75,8 @@ class NetworkConfig(Section):
         if isinstance(self.module, RecordedName):
             raise InvalidArgumentError(
                 f"The run has a network of the class {brief(str(self.module))}, and opening a run "
-                f"imports nothing. If you trust that module, {NAME_THE_MODULE.format(self.module)}."
+                "imports nothing. If you trust that module, "
+                f"{NAME_THE_MODULE.format(as_advised(self.module))}."
             )
         kind = find_network(self.module)
         return Design(self.arguments, algorithm, self.input, kind, name_of(self.module))

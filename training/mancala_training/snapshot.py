@@ -8,12 +8,12 @@ import numpy as np
 import torch
 
 from mancala_env.agents.checkpoint import (
-    Tensors,
     as_metadata,
     json_field,
     read_tensors,
     write_tensors,
 )
+from mancala_env.agents.design import Tensors
 from mancala_env.agents.model import Spec
 from mancala_env.arrays import Ints, Packed
 from mancala_env.errors import FileError

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import torch
 
 from mancala_env.agents.checkpoint import Checkpoint
-from mancala_env.agents.design import Design
+from mancala_env.agents.design import Design, Tensors
 from mancala_env.agents.devices import has_fast_bfloat16, pick_device
 from mancala_env.agents.model import NotFiniteError
 from mancala_training.algorithms import ALGORITHMS
@@ -26,11 +27,11 @@ _MOST_MOVES_APART, _MOST_SCORED_APART = 16, 100_000
 
 
 class Orders(NamedTuple):
-    """All that a rank needs: the resolved config, the first network and any saved state."""
+    """All that a rank needs: the resolved config, the first weights and any saved state."""
 
     config: Config
     design: Design
-    network: torch.nn.Module
+    weights: Tensors
     resumed: Snapshot | None
 
 
@@ -38,17 +39,18 @@ class Trainer:
     """Self-play, replay buffer and learner. Between iterations all ranks hold the same weights."""
 
     def __init__(self, orders: Orders, ranks: Ranks) -> None:
-        config, design, network, resumed = orders
+        config, design, weights, resumed = orders
         spec, device = config.spec(), pick_device(config.device, ranks.local_rank)
         if ranks.rank:  # Rank 0 has looked before it made the folder.
-            check_memory(config, device, network)
+            check_memory(config, device, weights)
         # A user's own network is promised float32, unless they ask for less.
         fast = config.precision == "auto" and has_fast_bfloat16(device) and not design.module
         dtype = torch.bfloat16 if fast or config.precision == "bfloat16" else torch.float32
         self._config, self._design, self._ranks, self._device = config, design, ranks, device
         self.totals = dataclasses.replace(resumed.totals) if resumed else Totals()
         self._algorithm = ALGORITHMS[config.algorithm](spec, config.self_play)
-        self.learner = Learner(self._algorithm, network, config.learner, device, dtype)
+        new_network = functools.partial(design.load, spec.game, weights)
+        self.learner = Learner(self._algorithm, new_network, config.learner, device, dtype)
         # One throwaway move compiles the search before the clock starts.
         with self._seeded(), contextlib.suppress(NotFiniteError):
             self._play(Rounds(spec, config.self_play, np.random.default_rng(0)))
