@@ -9,6 +9,7 @@ and are not trained again, so empty it after changing the code.
 import itertools
 from pathlib import Path
 
+import numpy as np
 import torch
 import typer
 
@@ -16,7 +17,7 @@ import mancala_env as me
 from common import GAMES, ROOT, print_table, spread, trained
 from mancala_training.curves import Panel, draw
 
-SEEDS, SIMULATIONS = range(3), 32
+SEEDS, SIMULATIONS, SEARCH = range(3), 32, "alphabeta:depth=6"
 METHODS = list(itertools.product(("minimax", "alphazero"), ("one_hot", "preview")))
 
 
@@ -59,8 +60,9 @@ def main(
     for holes, change in boards.items():
         lines[f"{holes} holes a row"] = seeds = runs["french_wari", change]
         book = me.load_openings(me.load_game("french_wari", holes_per_row=holes))
-        rows.append((holes, len(book), last(seeds), f"{book.baselines['alphabeta:depth=6']:.1f}"))
-    print_table(("holes a row", "openings", "minimax, features", "alphabeta:depth=6"), rows)
+        counters = f"{np.median(book.states[:, : 2 * holes].sum(axis=1)):.0f}"
+        rows.append((holes, len(book), counters, last(seeds), f"{book.baselines[SEARCH]:.1f}"))
+    print_table(("holes a row", "openings", "median counters", "minimax", SEARCH), rows)
 
     figure = draw([*panels, Panel("French Wari by board, with minimax", lines)])
     for axes in figure.axes:

@@ -118,6 +118,7 @@ def open_spiel(name):
 def bytes_per_game(game, size):
     tracemalloc.start()
     batch = me.make_batch(game, size)
+    tracemalloc.reset_peak()  # It has asked for memory to see that there is enough.
     batch.step(batch.reset().action_mask.argmax(axis=1))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -1,4 +1,4 @@
-"""What grading takes on one core: a one-ply network, and the reports of a default run.
+"""What grading takes on one core: a one-ply network, and a default run's reports, with its grade.
 
 ./run python benchmarks/grade_cost.py GAME [--train]
 """
@@ -36,6 +36,8 @@ def main(game: str, train: bool = False):
     monitor.grade_on = timed(monitor.grade_on, grading)
     with tempfile.TemporaryDirectory() as folder:
         timed(mancala_training.train, whole)(mancala_training.load_config(game, out=folder))
+        for simulations in (0, 32):
+            print(me.grade(f"{folder}:simulations={simulations}", game))
     print(
         f"Of {whole[0]:.0f} s of processor time, {len(measuring)} reports measured for "
         f"{sum(measuring):.1f} s ({sum(measuring) / whole[0]:.1%}), of which grading took "

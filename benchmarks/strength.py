@@ -12,11 +12,10 @@ from common import print_table
 
 def at_budget(agent, game, simulations, max_positions):
     player = me.make_agent(agent, game, simulations=simulations)
-    result = me.evaluate(player, game, [], exact=True, grade=True)
+    result = me.evaluate(player, game, [], exact=True)
     found = me.exploitability(player, game, max_positions=max_positions)
     return (
         simulations,
-        "{} ({})".format(*result.grade.cells()[1:3]),
         *result.exact.overall.cells()[1:],
         f"{found.verdict} ({found.positions:,})",
     )
@@ -26,7 +25,7 @@ def main(game: str, agent: str = "pretrained", max_positions: int = 20_000):
     torch.set_num_threads(1)
     suite = ("keeps outcome", "optimal", "counters lost")
     print_table(
-        ("simulations", "grade", *suite, "best reply (positions)"),
+        ("simulations", *suite, "best reply (positions)"),
         (at_budget(agent, game, simulations, max_positions) for simulations in (0, 32, 256)),
     )
 

@@ -61,9 +61,11 @@ class Network(nn.Module):
         pattern_width = whole_number("pattern_width", pattern_width, 0, MAX_WIDTH)
         self.shape = {"width": width, "blocks": blocks, "pattern_width": pattern_width}
         game, self.num_actions, self.values = spec.game, spec.actions, spec.values
-        self.unit = PATTERN_LEVELS if spec.input == "features" else game.counters
+        self._capped = spec.input == "features"
+        self.unit = PATTERN_LEVELS if self._capped else game.counters
         self.places = _place_values(game.holes_per_row)
         self._patterns = PATTERN_LEVELS ** min(game.holes_per_row, _WINDOW_HOLES)
+        self._first_rows = torch.arange(_WINDOWS, device="cpu") * self._patterns
         self.stem = nn.Linear(spec.inputs, width)
         table = torch.zeros(_WINDOWS * self._patterns, min(pattern_width, width))
         self.patterns = nn.Parameter(table) if pattern_width else None
@@ -86,10 +88,12 @@ class Network(nn.Module):
     def _pattern_rows(self, features: Tensor) -> Tensor:
         """Which row of the table each window of each position selects [B, windows]."""
         device, places = features.device, self.places
+        counts = features[:, : len(places)].detach().float() * self.unit
+        if not self._capped:
+            counts = counts.round_().clamp_(max=PATTERN_LEVELS - 1)
         with torch.autocast(device.type, enabled=False):  # Rows need all of float32's digits.
-            counts = (features[:, : len(places)].detach().float() * self.unit).round_()
-            numbers = counts.clamp_(0, PATTERN_LEVELS - 1).nan_to_num_() @ places.to(device)
-        return numbers.long().add_(torch.arange(_WINDOWS, device=device) * self._patterns)
+            numbers = counts @ places.to(device)
+        return numbers.long().clamp_(0, self._patterns - 1).add_(self._first_rows.to(device))
 
 
 def _place_values(row: int) -> Tensor:
