@@ -156,7 +156,7 @@ def test_a_wrong_type_gives_a_result_or_our_own_error(tmp_path, monkeypatch):
         (lambda: me.load_record(None), "A path must be .* not None"),
         (
             lambda: me.write_report(me.tournament(["greedy"], "french_wari", 2), "r.html"),
-            "must be of type Evaluation, not Tournament",
+            "must be of type Evaluation, not <Tournament at",
         ),
     ],
 )

@@ -36,6 +36,10 @@ OTHERS = [
 every_game = pytest.mark.parametrize("game", USUAL + OTHERS, ids=repr)
 
 
+def gymnasium_id(game):
+    return f"mancala/{game.title.replace(' ', '')}-v0"
+
+
 def small_solver(game):
     return Solver(game, memory_mb=4, table_counters=3)
 
@@ -120,8 +124,7 @@ def test_the_checks_of_pettingzoo_and_gymnasium(game):
 
     api_test(make(reward="dense"), num_cycles=300)
     seed_test(make, num_cycles=100)
-    name = f"mancala/{game.title.replace(' ', '')}-v0"
-    check_env(gymnasium.make(name, **game.options), skip_render_check=True)
+    check_env(gymnasium.make(gymnasium_id(game), **game.options), skip_render_check=True)
 
 
 @every_game
@@ -178,3 +181,24 @@ def test_a_game_survives_pickling_and_refuses_other_boards(game):
                 me.InvalidPositionError, match=f"has {2 * game.holes_per_row} holes"
             ):
                 game.play(other.initial(), 0)
+
+
+@every_game
+def test_environments_and_agents_survive_the_pickling_of_a_process_pool(game):
+    def twins(original):
+        return original, pickle.loads(pickle.dumps(original))
+
+    batch, one_seat = me.make_batch(game, 3), gymnasium.make(gymnasium_id(game), **game.options)
+    vector = gymnasium.make_vec(gymnasium_id(game), 3, **game.options)
+    masks = batch.reset(seed=0).action_mask
+    one_seat.reset(seed=0)
+    vector.reset(seed=0)
+    steps = (twin.step(masks.argmax(axis=1)) for twin in twins(batch))
+    assert np.array_equal(*(step.observation for step in steps))
+    for env, actions in [
+        (one_seat, one_seat.unwrapped.action_masks().argmax()),
+        (vector, vector.action_masks().argmax(axis=1)),
+    ]:
+        assert np.array_equal(*(twin.step(actions)[0] for twin in twins(env)))
+    first, second = twins(me.make_agent("random", game, seed=0))
+    assert first.act(game.initial()) == second.act(game.initial())

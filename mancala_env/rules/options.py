@@ -37,7 +37,7 @@ def make_rules(kind: type[Rules], checked: Mapping[str, Any]) -> Rules:
         for name, option in options_of(kind).items()
     ]
     usual = checked.get("holes_per_row") == USUAL_WIDTH
-    return (_usual(typing.cast(Any, kind)) if usual else kind)(*fields)
+    return _usual_rules(kind, *fields) if usual else kind(*fields)
 
 
 def _checked(name: str, option: Option, value: object) -> Any:
@@ -50,10 +50,16 @@ def _checked(name: str, option: Option, value: object) -> Any:
     return bool(value)
 
 
+def _usual_rules(kind: Any, *fields: int) -> Rules:
+    return _usual(kind)(*fields)
+
+
 @functools.cache
 def _usual(kind: Any) -> type[Rules]:
     """`kind` with its width known at compile time, for speed. Other widths share their code."""
-    return type(f"Usual{kind.__name__}", (kind,), {"width": _usual_width})
+    # Pickle and its users, such as process pools, cannot find this class by its name.
+    methods = {"width": _usual_width, "__reduce__": lambda rules: (_usual_rules, (kind, *rules))}
+    return type(f"Usual{kind.__name__}", (kind,), methods)
 
 
 @inlined
