@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mancala_env.arrays import (
     Bools,
     Columns,
+    ColumnWord,
     Doubles,
     Floats,
     Ints,
@@ -42,7 +43,7 @@ from mancala_env.jit import compiled
 from mancala_env.memory import explained_memory, require_memory
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game
-from mancala_env.rules.observation import encode_row
+from mancala_env.rules.observation import encode_block
 
 MAX_THREADS = 256
 
@@ -52,6 +53,7 @@ _ROWS_PER_THREAD = 4096
 _BLOCKS_AT_ONCE = 64
 
 _FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)
+_COLUMN, _PACKED = np.dtype(ColumnWord), np.dtype(PackedWord)
 _INT, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
 
 _Outputs = tuple[Floats, Mask, Ints, Floats, Bools, Floats, Bools, Columns, Packed]
@@ -108,6 +110,10 @@ class BatchEnv:
         self._parts = [(blocks * i // parts, blocks * (i + 1) // parts) for i in range(parts)]
         self._streams = new_streams(np.random.default_rng(optional_seed(seed)), self.size)
         self._games: Columns | None = None
+        # Looked up once, since every microsecond is 3% of a step of a thousand games.
+        game, seen = terms.game, terms.encoding.size
+        self._settings = (game.rules, terms.dense, self._opening_moves)
+        self._widths, self._is_counts = (seen, game.num_actions), seen == game.observation_size
 
     @property
     def game(self) -> Game:
@@ -151,20 +157,21 @@ class BatchEnv:
     def step(self, actions: ArrayLike) -> BatchStep:
         """Play `actions` [B], one for each game's mover. After an error no row has changed."""
         games, size, game = self._started(), self._size, self._terms.game
-        checked = packing.as_actions(actions, size, game.num_actions)
+        features, moves = self._widths
+        checked = packing.as_actions(actions, size, moves)
         if self._terms.raises:
             packing.check_legal(game.rules, from_blocks(games, size), checked)
         try:
             out: _Outputs = (
-                np.empty((size, self._terms.encoding.size), _FLOAT),
-                np.empty((size, game.num_actions), _BYTE),
+                np.empty((size, features), _FLOAT),
+                np.empty((size, moves), _BYTE),
                 np.empty(size, _INT),
                 np.empty((size, 2), _FLOAT),
                 np.empty(size, _BOOL),
                 np.empty(size, _FLOAT),
                 np.empty(size, _BOOL),
-                np.empty(games.shape, games.dtype),
-                np.empty((size, FIELDS), PackedWord),
+                np.empty(games.shape, _COLUMN),
+                np.empty((size, FIELDS), _PACKED),
             )
         except MemoryError:
             with explained_memory(*self._needs):  # Too slow to enter on every step.
@@ -184,16 +191,16 @@ class BatchEnv:
     def _step_blocks(
         self, games: Columns, actions: Ints, out: _Outputs, start: int, end: int
     ) -> int:
-        terms = self._terms
-        settings = (terms.game.rules, terms.dense, self._opening_moves)
-        forfeits = _step(*settings, games, actions, self._paid, self._streams, out, start, end)
-        if terms.encoding.size > terms.game.observation_size:
+        forfeits = _step(
+            *self._settings, games, actions, self._paid, self._streams, out, start, end
+        )
+        if not self._is_counts:
             seen, _, player, *_, after, _ = out
             for first in range(start, end, _BLOCKS_AT_ONCE):
                 last = min(first + _BLOCKS_AT_ONCE, end)
                 rows = slice(first * BLOCK, last * BLOCK)
                 packed = from_blocks(after[first:last], len(player[rows]))
-                terms.encoding.complete(packed, player[rows], seen[rows])
+                self._terms.encoding.complete(packed, player[rows], seen[rows])
         return forfeits
 
     def _started(self) -> Columns:
@@ -257,20 +264,24 @@ def _step(
         first = number * BLOCK
         last, before, after = min(first + BLOCK, len(actions)), games[number], next_games[number]
         lockstep.play(rules, before, actions[first:last], after, illegal[first:last])
+        # A short loop without branches runs on vector instructions.
+        movers, discounts = player[first:last], discount[first:last]
+        for at in range(last - first):
+            movers[at] = mover = get(rules, after, at).player
+            discounts[at] = 1 - 2 * (mover ^ get(rules, before, at).player)
+        rewards[first:last].fill(0)
+        terminated[first:last].fill(False)
         for at in range(last - first):
             row, state = np.uint64(first + at), get(rules, after, at)
             over, worth = judge(rules, dense, state, illegal[row])
-            rewards[row, 0], rewards[row, 1] = worth - paid[row], paid[row] - worth
-            discount[row] = 1 - 2 * (state.player ^ get(rules, before, at).player)
-            terminated[row], paid[row] = over, worth
+            if over or dense:
+                rewards[row, 0], rewards[row, 1] = worth - paid[row], paid[row] - worth
+                terminated[row], paid[row] = over, worth
             if over:
                 store(ended, first + at, state)
                 state = random_opening(rules, opening_moves, streams, first + at)
                 put(after, at, state)
-                paid[row] = discount[row] = 0
+                paid[row], discount[row], player[row] = 0, 0, state.player
                 forfeits += illegal[row]
-            player[row] = state.player
-        for at in range(last - first):
-            state = get(rules, after, at)
-            encode_row(rules, state, state.player, observation, mask, first + at)
+        encode_block(rules, after, observation, mask, first, last - first)
     return forfeits

@@ -184,8 +184,7 @@ taking more counters in its last round."""
     def observe_match(self, state: State, observer: int, out: Floats, at: int) -> None:
         """The observer's holes, whether they start next, 1 / the rounds left, and the openings."""
         own, whole = first_holes(WIDTH, holes_owned(state, observer)), (1.0, 1.0, 1.0, 1.0)
-        write_fractions(out, at, own.low, whole)
-        write_fractions(out, at + 4, own.low >> 32 | own.high << 16, whole)
+        write_fractions(out, at, own.low | own.high << 48, whole + whole)
         write_fractions(out, at + 8, own.high >> 16, whole)
         starts_next, left = (state.round & 1) == observer, 1 + self.max_rounds - state.round
         flags = starts_next | 1 << 8 | self.opens(1) << 16 | self.opens(2) << 24

@@ -32,11 +32,13 @@ def _add_in_any_order(_typing: Any, first: Any, second: Any) -> Any:
 
 
 def _write_fractions(_typing: Any, out: Any, at: Any, word: Any, divisors: Any) -> Any:
+    lanes = len(divisors)
+
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         array, index, bits, below = arguments
-        floats = ir.VectorType(ir.FloatType(), 4)
+        floats = ir.VectorType(ir.FloatType(), lanes)
         numbers = builder.bitcast(
-            builder.trunc(bits, ir.IntType(32)), ir.VectorType(ir.IntType(8), 4)
+            builder.trunc(bits, ir.IntType(8 * lanes)), ir.VectorType(ir.IntType(8), lanes)
         )
         denominators = floats(ir.Undefined)
         for lane, value in enumerate(cgutils.unpack_tuple(builder, below)):
@@ -46,7 +48,7 @@ def _write_fractions(_typing: Any, out: Any, at: Any, word: Any, divisors: Any) 
         builder.store(fractions, builder.bitcast(place, floats.as_pointer()), align=4)
         return context.get_dummy_value()
 
-    return types.none(out, types.int64, types.int64, types.UniTuple(types.float32, 4)), generate
+    return types.none(out, types.int64, types.int64, types.UniTuple(types.float32, lanes)), generate
 
 
 def _write_pair(_typing: Any, out: Any, at: Any, word: Any) -> Any:
@@ -67,8 +69,8 @@ compiled code has allocated are then never freed, so have Python allocate the la
 write_fractions = cast(
     Callable[[Floats, int, int, tuple[float, ...]], None], intrinsic(_write_fractions)
 )
-"""`(out, at, word, divisors)` divides the four low bytes of `word` into `out.flat[at : at + 4]`,
-all with one instruction."""
+"""`(out, at, word, divisors)` divides the low bytes of `word`, four or eight as there are divisors,
+into `out.flat[at:]`, all with one instruction."""
 
 write_pair = cast(Callable[[Mask, int, int], None], intrinsic(_write_pair))
 """`(out, at, word)` writes the two low bytes of `word` to `out.flat[at : at + 2]`."""

@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
-from mancala_env.arrays import Floats, Ints, Mask, Packed
+from mancala_env.arrays import Columns, Floats, Ints, Mask, Packed
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import STALL, State, captured, is_over, legal_actions, margin, seen_by
-from mancala_env.engine.storage import PLAYER, column, load
+from mancala_env.engine.storage import PLAYER, cell, column, get, load, new_columns
 from mancala_env.jit import compiled, inlined, write_fractions, write_pair
 from mancala_env.rules import description
 from mancala_env.rules.description import AT_ONCE, describe_board, describe_moves
@@ -107,23 +107,58 @@ def encode_row(
 
     A single row needs no B.
     """
-    (low, high, width), at = seen_by(state, observer), row * observation.shape[-1]
-    counters = np.float64(rules.counters())
-    of_all = (counters, counters, counters, counters)
-    # Four at a time, each write covering what the one before it spilled.
-    write_fractions(observation, at, low, of_all)
-    write_fractions(observation, at + min(width, 4), low >> 32, of_all)
-    write_fractions(observation, at + width, high, of_all)
-    write_fractions(observation, at + width + min(width, 4), high >> 32, of_all)
-    my_turn = (state.player == observer) & (not is_over(state))
+    _write(rules, state, observer, _as_bytes(state, observer), observation, mask, row)
+
+
+@compiled
+def encode_block(
+    rules: Rules, games: Columns, observation: Floats, mask: Mask, first: int, size: int
+) -> None:
+    """`encode_row` for the movers of `size` games, into the rows from `first`."""
+    words = new_columns(5)
+    for at in range(size):  # By itself, so that it runs on vector instructions.
+        state = get(rules, games, at)
+        low, high, numbers, legal_low, legal_high = _as_bytes(state, state.player)
+        words[cell(0, at)], words[cell(1, at)], words[cell(2, at)] = low, high, numbers
+        words[cell(3, at)], words[cell(4, at)] = legal_low, legal_high
+    for at in range(size):
+        state, board = get(rules, games, at), (words[cell(0, at)], words[cell(1, at)])
+        rest = words[cell(2, at)], words[cell(3, at)], words[cell(4, at)]
+        _write(rules, state, state.player, board + rest, observation, mask, first + at)
+
+
+@inlined
+def _as_bytes(state: State, observer: int) -> tuple[int, ...]:
+    """A byte for each number: two rows of holes, the four after them, and two rows of the mask."""
+    board, legal, moves = seen_by(state, observer), legal_actions(state), state.player == observer
     score = captured(state, observer) | captured(state, 1 - observer) << 8
-    numbers = score | state.quiet << 16 | my_turn << 24
+    numbers = score | state.quiet << 16 | (moves & (not is_over(state))) << 24
+    return board.low, board.high, numbers, legal.low * moves, legal.high * moves
+
+
+@inlined
+def _write(
+    rules: Rules,
+    state: State,
+    observer: int,
+    words: tuple[int, ...],
+    observation: Floats,
+    mask: Mask,
+    row: int,
+) -> None:
+    low, high, numbers, legal_low, legal_high = words
+    width, at, counters = rules.width(), row * observation.shape[-1], np.float64(rules.counters())
+    four = (counters, counters, counters, counters)
+    # Each write covers what the one before it spilled.
+    write_fractions(observation, at, low, four + four)
+    if width > 4:
+        write_fractions(observation, at + width, high, four + four)
+    else:
+        write_fractions(observation, at + width, high, four)
     write_fractions(observation, at + 2 * width, numbers, (counters, counters, float(STALL), 1.0))
     rules.observe_match(state, observer, observation, at + 2 * width + 4)
-
-    legal, first = legal_actions(state), row * rules.actions()
     for start in range(0, rules.actions(), width):
-        word = (legal.high if start else legal.low) * (state.player == observer)
+        word = legal_high if start else legal_low
         for pair in range((width + 1) // 2):
             hole = min(2 * pair, width - 2)
-            write_pair(mask, first + start + hole, word >> 8 * hole)
+            write_pair(mask, row * rules.actions() + start + hole, word >> 8 * hole)
