@@ -92,12 +92,20 @@ def test_rows_of_a_batch_do_not_affect_each_other(game):
 
 
 @pytest.mark.parametrize(
-    ("holes", "name", "blocks", "pattern_width"),
-    [(6, "features", 3, 5), (4, "one_hot", 0, 0), (7, "preview", 0, 9)],
+    ("holes", "name", "blocks", "pattern_width", "lookahead"),
+    [
+        (6, "features", 3, 5, 0),
+        (5, "features", 1, 2, 64),
+        (4, "one_hot", 0, 0, 0),
+        (7, "preview", 0, 9, 32),
+    ],
 )
-def test_the_stand_in_for_few_rows_gives_the_networks_numbers(holes, name, blocks, pattern_width):
+def test_the_stand_in_for_few_rows_gives_the_networks_numbers(
+    holes, name, blocks, pattern_width, lookahead
+):
     game = me.load_game("french_wari", holes_per_row=holes)
-    design = Design({"width": 19, "blocks": blocks, "pattern_width": pattern_width}, input=name)
+    shape = {"width": 19, "blocks": blocks, "pattern_width": pattern_width, "lookahead": lookahead}
+    design = Design(shape, input=name)
     network = design.build(game).requires_grad_(False)
     for weight in network.parameters():
         weight.normal_(std=0.3)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from mancala_env.agents.features import feature_size
+from mancala_env.agents.features import feature_size, tree_size
 from mancala_env.agents.importing import import_named
 from mancala_env.agents.model import Model, Spec
 from mancala_env.agents.network import Network
@@ -42,7 +42,9 @@ class Design:
         search = SEARCHES[one_of("algorithm", self.algorithm, SEARCHES)]
         name = check_input(self.algorithm, self.input)
         inputs = feature_size(game.rules) if name == "features" else encoding_of(game, name).size
-        return Spec(game, inputs, game.num_actions, search.values(game), name, search.sees_score)
+        looks_ahead = name == "features" and not self.module and self.arguments.get("lookahead")
+        tree, values = tree_size(game.rules) if looks_ahead else 0, search.values(game)
+        return Spec(game, inputs + tree, game.num_actions, values, name, search.sees_score, tree)
 
     def build(self, game: Game) -> nn.Module:
         """A new network in eval mode. A user's is tried once, and raises if it does not fit."""

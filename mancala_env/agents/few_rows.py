@@ -10,7 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mancala_env.agents import lookahead_kernel
 from mancala_env.agents.features import PATTERN_LEVELS
+from mancala_env.agents.lookahead import Lookahead
 from mancala_env.agents.network import Block, Network
 from mancala_env.arrays import Floats
 from mancala_env.jit import add_in_any_order, compiled, inlined
@@ -25,9 +27,10 @@ def for_few_rows(network: nn.Module) -> nn.Module:
         return network
     modules, weights = list(network.modules()), list(network.parameters())
     hooked = any(m._forward_hooks or m._forward_pre_hooks or "forward" in vars(m) for m in modules)
-    blocks = [Block, nn.Linear, nn.Linear] * (len(modules) // 3 - 1)
+    end = [nn.Linear] if network.lookahead is None else [nn.Linear, Lookahead, nn.Linear]
+    blocks = [Block, nn.Linear, nn.Linear] * ((len(modules) - len(end)) // 3 - 1)
     as_built = (
-        list(map(type, modules)) == [Network, nn.Linear, nn.Sequential, *blocks, nn.Linear]
+        list(map(type, modules)) == [Network, nn.Linear, nn.Sequential, *blocks, *end]
         and [weight.shape for weight in weights] == network.weight_shapes
         and all(w.is_cpu and w.dtype == torch.float32 and w.is_contiguous() for w in weights)
     )
@@ -40,24 +43,45 @@ class _StandIn(nn.Module):
         arrays = [weight.detach().numpy() for weight in network.parameters()]
         table = np.zeros((0, 0), np.float32) if network.patterns is None else arrays.pop(0)
         self._patterns = (table, network.places.numpy(), np.float32(network.unit))
+        self._lookahead = None
+        if network.lookahead is not None:
+            *arrays, patterns, scales, outlook = arrays
+            self._lookahead = ((patterns, scales, network.lookahead.places), outlook)
         self._layers = (tuple(arrays[::2]), tuple(arrays[1::2]))
         self._values = network.values
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        out = _forward(inputs.numpy(), self._patterns, *self._layers)
-        return torch.from_numpy(out[:, self._values :]), torch.from_numpy(out[:, : self._values])
+        rows, values = inputs.numpy(), self._values
+        out = _forward(rows, values, self._patterns, self._lookahead, *self._layers)
+        return torch.from_numpy(out[:, values:]), torch.from_numpy(out[:, :values])
 
 
 @compiled
 def _forward(
-    inputs: Floats, patterns: Any, weights: tuple[Floats, ...], biases: tuple[Floats, ...]
+    inputs: Floats,
+    values: int,
+    patterns: Any,
+    lookahead: Any,
+    weights: tuple[Floats, ...],
+    biases: tuple[Floats, ...],
 ) -> Floats:
     """`Network.forward`, from [B, I] to the values and the policy side by side [B, V + A]."""
-    out = np.zeros((len(inputs), len(biases[-1])), np.float32)
+    out, (width, before_tree) = (
+        np.zeros((len(inputs), len(biases[-1])), np.float32),
+        weights[0].shape,
+    )
     for row in range(len(inputs)):
-        stream, hidden = np.zeros(len(biases[0]), np.float32), np.empty(len(biases[0]), np.float32)
+        stream, hidden = np.zeros(width, np.float32), np.zeros(width, np.float32)
         _add_layer(weights[0], biases[0], inputs[row], stream)
         _add_patterns(patterns, inputs[row], stream)
+        if lookahead is not None:
+            table, outlook = lookahead
+            actions = out.shape[1] - values
+            nodes = inputs[row, before_tree:].astype(np.int16).reshape(1, actions, 1 + actions, -1)
+            best, logits = lookahead_kernel.forward(nodes, table)
+            _add_layer(outlook, hidden, best[0], stream)  # Still zeros, for it has no bias.
+            for action in range(actions):
+                out[row, values + action] = logits[0, action]
         for up in range(1, len(weights) - 1, 2):
             hidden.fill(0)
             _add_layer(weights[up], biases[up], stream, hidden)
@@ -72,7 +96,7 @@ def _forward(
 def _add_layer(weight: Floats, bias: Floats, inputs: Floats, out: Floats) -> None:
     for unit in range(len(out)):
         total = bias[unit]
-        for at in range(len(inputs)):
+        for at in range(weight.shape[1]):
             total = add_in_any_order(total, weight[unit, at] * inputs[at])
         out[unit] += total
 

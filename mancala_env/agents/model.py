@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mancala_env.agents.features import features
+from mancala_env.agents.features import features, features_and_tree
 from mancala_env.arrays import Floats, Packed
 from mancala_env.checks import brief
 from mancala_env.engine.batched import random_openings
@@ -29,6 +29,7 @@ class Spec:
     Attributes:
         input: "features", or the name of an observation.
         sees_score: Whether an observation keeps its score and `quiet`, or has zeros there.
+        tree: How many of the inputs, at the end, are the tree for the built-in network's lookahead.
     """
 
     game: Game
@@ -37,6 +38,7 @@ class Spec:
     values: int
     input: str
     sees_score: bool
+    tree: int = 0
 
 
 class Model:
@@ -57,7 +59,10 @@ class Model:
         spec, size = self.spec, len(packed)
         inputs = np.empty((-(-size // multiple) * multiple, spec.inputs), np.float32)
         inputs[size:] = 0
-        if spec.input == "features":
+        if spec.tree:
+            rules, tree = spec.game.rules, spec.inputs - spec.tree
+            self.simulator_calls += features_and_tree(rules, packed, inputs[:size], tree)
+        elif spec.input == "features":
             self.simulator_calls += features(spec.game.rules, packed, inputs[:size])
         else:
             encoding = encoding_of(spec.game, spec.input)

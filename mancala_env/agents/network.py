@@ -5,13 +5,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mancala_env.agents.features import PATTERN_LEVELS
+from mancala_env.agents.features import PATTERN_LEVELS, WINDOWS
+from mancala_env.agents.lookahead import Lookahead
 from mancala_env.agents.model import Spec
 from mancala_env.checks import whole_number
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.jit.lanes import LANES
 
-MAX_WIDTH, MAX_BLOCKS = 2048, 32
+MAX_WIDTH, MAX_BLOCKS, MAX_LOOKAHEAD = 2048, 32, 256
 
-_WINDOWS, _WINDOW_HOLES = 4, 6
+_WINDOW_HOLES = 6
 
 
 class Prediction(NamedTuple):
@@ -54,36 +57,49 @@ class Network(nn.Module):
         weight_shapes: Of its parameters, as it was built.
     """
 
-    def __init__(self, spec: Spec, width: int, blocks: int, pattern_width: int) -> None:
+    def __init__(
+        self, spec: Spec, width: int, blocks: int, pattern_width: int, lookahead: int = 0
+    ) -> None:
         super().__init__()
         width = whole_number("width", width, 1, MAX_WIDTH)
         blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
         pattern_width = whole_number("pattern_width", pattern_width, 0, MAX_WIDTH)
+        if whole_number("lookahead", lookahead, 0, MAX_LOOKAHEAD) % LANES:
+            raise InvalidArgumentError(f"lookahead must be a multiple of {LANES}, not {lookahead}.")
         self.shape = {"width": width, "blocks": blocks, "pattern_width": pattern_width}
         game, self.num_actions, self.values = spec.game, spec.actions, spec.values
         self._capped = spec.input == "features"
         self.unit = PATTERN_LEVELS if self._capped else game.counters
         self.places = _place_values(game.holes_per_row)
         self._patterns = PATTERN_LEVELS ** min(game.holes_per_row, _WINDOW_HOLES)
-        self._first_rows = torch.arange(_WINDOWS, device="cpu") * self._patterns
-        self.stem = nn.Linear(spec.inputs, width)
-        table = torch.zeros(_WINDOWS * self._patterns, min(pattern_width, width))
+        self._first_rows = torch.arange(WINDOWS, device="cpu") * self._patterns
+        self.stem = nn.Linear(spec.inputs - spec.tree, width)
+        self._tree = spec.tree
+        table = torch.zeros(WINDOWS * self._patterns, min(pattern_width, width))
         self.patterns = nn.Parameter(table) if pattern_width else None
         self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
         # One product is quicker than two.
         self.heads = nn.Linear(width, spec.values + spec.actions)
+        self.lookahead = None
+        if spec.tree:
+            self.lookahead = Lookahead(game.holes_per_row, spec.actions, self._patterns, lookahead)
+            self.outlook = nn.Linear(lookahead, width, bias=False)
         self.weight_shapes = [weight.shape for weight in self.parameters()]
 
     def forward(self, features: Tensor) -> Prediction:
         """See `Prediction`."""
-        stream = self.stem(features)
+        stream = self.stem(features[:, : -self._tree or None])
+        if self.lookahead is not None:
+            best, logits = self.lookahead(features[:, -self._tree :])
+            stream = stream.addmm_(best, self.outlook.weight.T)
         if self.patterns is not None:
             looked_up = nn.functional.embedding_bag(
                 self._pattern_rows(features), self.patterns, mode="sum"
             )
             stream[:, : looked_up.shape[1]] += looked_up
         out = self.heads(self.blocks(stream).relu_())
-        return Prediction(out[:, self.values :], out[:, : self.values])
+        policy, values = out[:, self.values :], out[:, : self.values]
+        return Prediction(policy if self.lookahead is None else policy + logits, values)
 
     def _pattern_rows(self, features: Tensor) -> Tensor:
         """Which row of the table each window of each position selects [B, windows]."""
@@ -97,8 +113,8 @@ class Network(nn.Module):
 
 
 def _place_values(row: int) -> Tensor:
-    places = torch.zeros(2 * row, _WINDOWS, device="cpu")
-    for window in range(_WINDOWS):
+    places = torch.zeros(2 * row, WINDOWS, device="cpu")
+    for window in range(WINDOWS):
         for place in range(min(row, _WINDOW_HOLES)):
             places[(window * row // 2 + place) % (2 * row), window] = PATTERN_LEVELS**place
     return places

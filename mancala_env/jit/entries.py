@@ -60,7 +60,8 @@ def _shelf(package: str) -> Shelf:
     """
     folders = (Path(sys.modules[name].__path__[0]) for name in sorted({"mancala_env", package}))
     files = (source for folder in folders for source in sources(folder))
-    return Shelf("compiled", digest(source for source in files if b"mancala_env.jit" in source))
+    watched = (source for source in files if b"mancala_env.jit" in source or b"numba" in source)
+    return Shelf("compiled", digest(watched))
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]

@@ -6,7 +6,7 @@ are hard for a network to predict and cheap to compute, which is why previews he
 
 import numpy as np
 
-from mancala_env.arrays import Doubles, Floats, Packed
+from mancala_env.arrays import Doubles, Floats, Ints, Packed
 from mancala_env.engine.batched import best_gains, successors
 from mancala_env.engine.board import count, total
 from mancala_env.engine.rules import Rules
@@ -62,8 +62,24 @@ def describe_moves(rules: Rules, packed: Packed, lines: Floats, best: int, moves
 
     Column `best` gets the most that any takes. The moves' own numbers start at column `moves`.
     """
-    reached, rows, actions = successors(rules, packed)
-    next_gains, replies = best_gains(rules, reached)
+    played = successors(rules, packed)
+    next_gains, replies = best_gains(rules, played[0])
+    describe_played(rules, packed, played, next_gains, lines, best, moves)
+    return len(next_gains) + replies
+
+
+@inlined
+def describe_played(
+    rules: Rules,
+    packed: Packed,
+    played: tuple[Packed, Ints, Ints],
+    next_gains: Ints,
+    lines: Floats,
+    best: int,
+    moves: int,
+) -> None:
+    """`describe_moves`, given the `successors` of `packed` and their `best_gains`."""
+    reached, rows, actions = played
     for move in range(len(rows)):
         state, after = load(rules, packed, rows[move]), load(rules, reached, move)
         line = lines[np.uint64(rows[move])]
@@ -74,4 +90,3 @@ def describe_moves(rules: Rules, packed: Packed, lines: Floats, best: int, moves
         out[3] = again
         out[4], out[5] = total(side(after, mover)) / 8, total(side(after, 1 - mover)) / 8
         out[np.uint64(6 + again)] = next_gains[move] / 4
-    return len(rows) + replies

@@ -21,6 +21,7 @@ from mancala_env.rules.options import options_of
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.sections import (
     ANY_CASE,
+    SHAPE,
     LearnerConfig,
     NetworkConfig,
     RecordedName,
@@ -115,7 +116,8 @@ class Config(Section):
 
     def spec(self) -> Spec:
         """What the network must do. This imports nothing."""
-        return Design({}, self.algorithm, self.network.input).spec(self.rules())
+        shape = {} if self.network.module else self.network.shape()
+        return Design(shape, self.algorithm, self.network.input).spec(self.rules())
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes`, whose keys may be dotted, as in "learner.batch_size"."""
@@ -133,9 +135,17 @@ class Config(Section):
         return HEADING + tomli_w.dumps(self.to_dict())
 
 
+def stored_config(values: Mapping[str, Any]) -> Config:
+    """The config in a file. One that spells out a network of release 0.1.0 still means just that."""
+    config = Config(**values)
+    if set(SHAPE) - config.network.model_fields_set == {"lookahead"}:
+        return config.updated({"network.lookahead": 0})
+    return config
+
+
 def recorded_config(values: Mapping[str, Any]) -> Config:
     """The config that a run stored, whose network the user has yet to name."""
-    config = Config(**values)
+    config = stored_config(values)
     if config.network.module is None:
         return config
     return config.updated({"network.module": RecordedName(config.network.module)})

@@ -191,7 +191,9 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
             f"The network of {init} is for algorithm={design.algorithm} with "
             f"network.input={design.input}. Set those, or leave out --init."
         )
-    shape = {"arguments": design.arguments | asked.arguments} if design.module else design.arguments
+    shape: dict[str, Any] = {"lookahead": 0} | design.arguments
+    if design.module:
+        shape = {"arguments": design.arguments | asked.arguments}
     config = config.updated({"network": shape | {"input": design.input}})
     return config, checkpoint.network.state_dict()
 

@@ -21,6 +21,7 @@ from mancala_env.games import GAMES
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_training.config import Config, flattened
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE, STATE_FILE, holds_a_run, load_config
+from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
 
 RUNS = Path("runs")
@@ -41,9 +42,9 @@ _MAY_CHANGE = (
     "out",
     "resume",
 )
-_SET_BY_INIT = ("network.width", "network.blocks", "network.pattern_width")
-# Release 0.1.0 set these by default, and the command that began such a run must still find it.
-_ONCE_DEFAULTS = {"drop_endings", "second_chance"}
+_SET_BY_INIT = tuple(f"network.{key}" for key in SHAPE)
+# Release 0.1.0 had other defaults here, and the command that began such a run must still find it.
+_CHANGED_DEFAULTS = {"self_play": {"drop_endings", "second_chance"}, "network": {"lookahead"}}
 
 
 class RunFolder:
@@ -229,8 +230,9 @@ def _place(config: Config) -> tuple[Path, bool]:
 def _would_begin(config: Config, stored: Config) -> bool:
     """Whether the command that gives `config` is one that could have begun the `stored` run."""
     asked, ours, theirs = config.to_dict(), config.network, stored.network
-    for key in _ONCE_DEFAULTS - config.self_play.model_fields_set:
-        asked["self_play"].pop(key, None)
+    for table, keys in _CHANGED_DEFAULTS.items():
+        for key in keys - getattr(config, table).model_fields_set:
+            asked[table].pop(key, None)
     if config.init and "input" not in ours.model_fields_set:
         del asked["network"]["input"]
     return (

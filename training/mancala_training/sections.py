@@ -8,13 +8,15 @@ import tomli_w
 from pydantic import Field
 
 from mancala_env.agents.design import Design, as_advised, find_network, name_of
-from mancala_env.agents.network import MAX_BLOCKS, MAX_WIDTH
+from mancala_env.agents.network import MAX_BLOCKS, MAX_LOOKAHEAD, MAX_WIDTH
 from mancala_env.checks import brief, normal_name
 from mancala_env.errors import InvalidArgumentError
+from mancala_env.jit.lanes import LANES
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
 
+SHAPE = ("width", "blocks", "pattern_width", "lookahead")
 NAME_THE_MODULE = "add --set network.module={0}"
 
 
@@ -47,6 +49,8 @@ class NetworkConfig(Section):
     """Residual blocks, of two layers each."""
     pattern_width: int = Field(ge=0, le=MAX_WIDTH)
     """The length of the vector learned for each pattern of six holes, up to `width`. 0 for none."""
+    lookahead: int = Field(0, ge=0, le=MAX_LOOKAHEAD, multiple_of=LANES)
+    """Channels of minimax over each move and reply, with the input "features". 0 for none."""
 
     @pydantic.field_validator("module")
     @classmethod
@@ -65,13 +69,16 @@ class NetworkConfig(Section):
             raise ValueError("give numbers, text, lists and tables, as TOML holds them") from None
         return dict(plain)
 
+    def shape(self) -> dict[str, Any]:
+        """The arguments of the built-in network."""
+        return self.model_dump(include=set(SHAPE))
+
     def design(self, algorithm: str) -> Design:
         """How to build it. This imports the user's module, if it was the user who named it."""
         if self.module is None:
             if self.arguments:
                 raise InvalidArgumentError("network.arguments are for a network.module. Name one.")
-            shape = self.model_dump(include={"width", "blocks", "pattern_width"})
-            return Design(shape, algorithm, self.input)
+            return Design(self.shape(), algorithm, self.input)
         if isinstance(self.module, RecordedName):
             raise InvalidArgumentError(
                 f"The run has a network of the class {brief(str(self.module))}, and opening a run "

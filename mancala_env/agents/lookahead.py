@@ -1,0 +1,84 @@
+"""The built-in network's lookahead: many small minimax searches over learned patterns.
+
+Each channel has its own value for every pattern of holes and for a counter won, and backs these up
+through all moves and replies. The rest of the network learns what to make of the results.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mancala_env.agents import lookahead_kernel as kernel
+from mancala_env.agents.features import LEAD, PATTERN_LEVELS, PER_NODE, SIGN, WINDOWS
+
+
+class Lookahead(nn.Module):
+    """Maps the features' tree [B, A * (1 + A) * 6] to each channel's value and a policy.
+
+    Attributes:
+        patterns: For a move and for a reply, what each pattern in each window of the board reached
+            is worth to its mover [2, windows, patterns, channels].
+        scales: What a counter is worth if a move wins it, the same for a reply, and each channel's
+            say in the policy [3, channels].
+    """
+
+    def __init__(self, row: int, actions: int, patterns: int, channels: int) -> None:
+        super().__init__()
+        self.actions = actions
+        self.places = (PATTERN_LEVELS ** (row // 2), PATTERN_LEVELS ** (row - row // 2))
+        self.patterns = nn.Parameter(torch.empty(2, WINDOWS, patterns, channels).normal_(std=0.01))
+        self.scales = nn.Parameter(torch.empty(3, channels).uniform_(0, 0.25))
+
+    def forward(self, tree: Tensor) -> tuple[Tensor, Tensor]:
+        """The best move's value [B, channels], and a logit for each move [B, A]."""
+        nodes = tree.detach().to(torch.int16).unflatten(1, (self.actions, -1, PER_NODE))
+        dtype = self.patterns.dtype
+        recording = torch.jit.is_tracing() or torch.compiler.is_compiling()
+        if recording or not tree.is_cpu or dtype not in (torch.float32, torch.bfloat16):
+            return self.in_torch(nodes)
+        best, policy = _Compiled.apply(nodes.contiguous(), self.places, self.patterns, self.scales)
+        return best.to(dtype), policy.to(dtype)
+
+    def in_torch(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """`forward` for `nodes` [B, A, 1 + A, 6], on any device. The kernel gives the same."""
+        quarters, size = nodes[..., :WINDOWS].long(), self.patterns.shape[2]
+        places = torch.tensor(self.places * 2, device=nodes.device)
+        rows = (quarters + quarters.roll(-1, -1) * places) % size
+        rows = rows + size * torch.arange(WINDOWS, device=nodes.device)
+        lead, sign = nodes[..., LEAD, None], nodes[..., SIGN, None]
+
+        def looked_up(ply: int, rows: Tensor) -> Tensor:
+            return nn.functional.embedding(rows, self.patterns[ply].flatten(0, 1)).sum(-2)
+
+        replies = lead[:, :, 1:] * self.scales[1] + sign[:, :, 1:] * looked_up(1, rows[:, :, 1:])
+        reached = looked_up(0, rows[:, :, 0]) + _best(replies, sign[:, :, 1:] != 0)
+        moves = lead[:, :, 0] * self.scales[0] + sign[:, :, 0] * reached
+        return _best(moves, sign[:, :, 0] != 0), moves @ self.scales[2]
+
+
+def _best(values: Tensor, legal: Tensor) -> Tensor:
+    """The highest legal one of `values` [..., A, channels], or 0 if none is legal."""
+    return values.where(legal, -torch.inf).max(-2).values.where(legal.any(-2), 0)
+
+
+class _Compiled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, nodes: Tensor, places: Any, *weights: Tensor) -> tuple[Tensor, ...]:
+        ctx.save_for_backward(nodes, *weights)
+        ctx.places = places
+        return tuple(map(torch.from_numpy, kernel.forward(nodes.numpy(), _table(places, *weights))))
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
+        nodes, *weights = ctx.saved_tensors
+        arrays = (np.ascontiguousarray(gradient.numpy()) for gradient in outer)
+        gradients = kernel.backward(nodes.numpy(), _table(ctx.places, *weights), *arrays)
+        return None, None, *map(torch.from_numpy, gradients)
+
+
+def _table(places: tuple[int, int], patterns: Tensor, scales: Tensor) -> kernel.Table:
+    bits = patterns.view(torch.int16) if patterns.dtype == torch.bfloat16 else patterns.detach()
+    return bits.contiguous().numpy(), scales.detach().float().contiguous().numpy(), places

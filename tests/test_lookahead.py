@@ -1,0 +1,138 @@
+"""The built-in network's lookahead: its tree, its kernel, and the runs that have it or lack it."""
+
+import numpy as np
+import pytest
+import torch
+
+import mancala_env as me
+from mancala_env.agents.design import Design
+from mancala_env.agents.model import Model
+from mancala_env.engine import batched
+from mancala_env.engine.storage import QUIET
+from mancala_env.rules import packing
+from mancala_training import load_config, train
+from support import DATA, TINY_RUN
+
+GAMES = [
+    me.load_game("french_wari"),
+    me.load_game("french_wari", holes_per_row=3, counters_per_hole=2),
+    me.load_game("french_wari", holes_per_row=7, counters_per_hole=6),
+    me.load_game("lam_waladach").single_round(),
+    me.load_game("kalah"),
+]
+
+
+def model_of(game, lookahead=32):
+    design = Design({"width": 8, "blocks": 1, "pattern_width": 2, "lookahead": lookahead})
+    return Model(design.spec(game), design.build(game))
+
+
+def positions_of(game):
+    """Early and late ones, so that some moves and replies end the round."""
+    packed = [batched.random_openings(game.rules, 0, np.arange(30))]
+    while len(packed[-1]):
+        streams = np.arange(len(packed[-1])) + 100 * len(packed)
+        actions = batched.random_actions(game.rules, packed[-1], streams)
+        after = batched.play(game.rules, packed[-1], actions)
+        packed.append(after[~batched.finished(after)])
+    some = np.concatenate(packed)[::-1]
+    some = some[some[:, QUIET] < 20]
+    return some[:: len(some) // 200 + 1].copy()
+
+
+def node(game, before, after):
+    """What the tree should say of a move, worked out from public positions."""
+    row, mover = game.holes_per_row, before.player
+    leads = [p.captured[mover] - p.captured[1 - mover] for p in (before, after)]
+    if not game.legal_actions(after):
+        return [0, 0, 0, 0, leads[1] - leads[0], -1]
+    seen = np.rint(game.observe(game.to_states([after]))[0][0, : 2 * row] * game.counters)
+    quarters = np.split(seen.clip(max=3), [row // 2, row, row + row // 2])
+    codes = [quarter @ 4 ** np.arange(len(quarter)) for quarter in quarters]
+    return [*codes, leads[1] - leads[0], 1 if after.player == mover else -1]
+
+
+@pytest.mark.parametrize("game", GAMES, ids=repr)
+def test_the_tree_holds_each_move_and_reply_and_costs_no_more_moves(game):
+    packed, model, plain = positions_of(game), model_of(game), model_of(game, lookahead=0)
+    inputs, size, actions = model.inputs(packed), plain.spec.inputs, game.num_actions
+    assert torch.equal(inputs[:, :size], plain.inputs(packed))
+    assert model.simulator_calls == plain.simulator_calls
+    assert torch.equal(inputs[:, size:], inputs[:, size:].bfloat16().float())
+
+    expected = np.zeros((len(packed), actions, 1 + actions, 6))
+    for row, position in enumerate(game.to_positions(packing.unpack(game.rules, packed))):
+        for action in game.legal_actions(position):
+            after = game.play(position, action)
+            expected[row, action, 0] = node(game, position, after)
+            for at, reply in enumerate(game.legal_actions(after), 1):
+                expected[row, action, at] = node(game, after, game.play(after, reply))
+    np.testing.assert_array_equal(inputs[:, size:].view(expected.shape), expected)
+
+
+@pytest.mark.parametrize(
+    ("game", "channels", "dtype"),
+    [*((game, 32, torch.float32) for game in GAMES), (GAMES[0], 64, torch.bfloat16)],
+    ids=repr,
+)
+def test_the_kernel_gives_torchs_values_and_gradients(game, channels, dtype):
+    torch.manual_seed(0)
+    model = model_of(game, channels)
+    tree = model.inputs(positions_of(game), multiple=64)[:, -model.spec.tree :]
+    layer = model.network.lookahead
+    torch.nn.init.normal_(layer.patterns)
+    outer = [torch.randn(len(tree), n).to(dtype) for n in (channels, game.num_actions)]
+
+    def results(outputs):
+        gradients = torch.autograd.grad(outputs, list(layer.parameters()), outer)
+        return [tensor.to(dtype) for tensor in (*outputs, *gradients)]
+
+    compiled = results(layer.to(dtype)(tree.to(dtype)))
+    in_torch = results(layer.double()(tree.double()))
+    tolerance = 1e-3 if dtype == torch.float32 else 1e-2
+    torch.testing.assert_close(compiled, in_torch, atol=1e-3, rtol=tolerance)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize(
+    "record", [torch.jit.trace, lambda net, inputs: torch.export.export(net, (inputs,)).module()]
+)
+def test_a_traced_or_exported_network_still_looks_ahead(wari, record):
+    model = model_of(wari)
+    first, second = model.inputs(positions_of(wari))[:60].chunk(2)
+    recorded = record(model.network, first)
+    torch.testing.assert_close(tuple(recorded(second)), tuple(model.network(second)))
+
+
+def test_a_run_with_lookahead_resumes_exactly_and_another_starts_from_it(tmp_path):
+    changes = {"network.lookahead": 32, "report.times": 2, "options": {"holes_per_row": 4}}
+    whole = train(load_config(TINY_RUN, changes, out=tmp_path / "whole"))
+    train(load_config(TINY_RUN, changes, out=tmp_path / "parts"), lambda _: False)
+    parts = train(load_config(tmp_path / "parts", resume=True))
+    networks = [me.make_agent(run, whole.config.rules()).network for run in (whole, parts)]
+    assert networks[0].lookahead is not None
+    torch.testing.assert_close(*(n.state_dict() for n in networks), atol=0, rtol=0)
+
+    changes |= {"network.lookahead": 0, "init": whole.checkpoint}
+    assert (
+        train(load_config(TINY_RUN, changes, out=tmp_path / "next")).config.network.lookahead == 32
+    )
+
+
+def test_only_the_built_in_network_on_features_gets_the_tree():
+    assert load_config("french_wari").spec().tree == 6 * 7 * 6
+    assert load_config("french_wari", {"network.input": "one_hot"}).spec().tree == 0
+    assert load_config("french_wari", {"network.module": "my.Net"}).spec().inputs == 256
+
+
+def test_a_file_that_spells_out_a_network_without_lookahead_has_none(tmp_path):
+    assert load_config(DATA / "format1/run/config.toml").network.lookahead == 0
+    (file := tmp_path / "wider.toml").write_text('game = "french_wari"\n[network]\nwidth = 200')
+    assert load_config(file).network.lookahead == load_config("french_wari").network.lookahead > 0
+
+
+def test_channels_come_in_multiples_of_32(wari):
+    with pytest.raises(me.MancalaError, match=r"network\.lookahead.*multiple of 32"):
+        load_config("french_wari", {"network.lookahead": 20})
+    with pytest.raises(me.MancalaError, match="multiple of 32"):
+        model_of(wari, 20)
