@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Annotated
 
 import numpy as np
@@ -19,6 +20,8 @@ import typer
 import mancala_env as me
 from common import GAMES, ROOT, print_table, use_one_core
 from env_speed import aec, our_batch, our_vector
+
+RELEASE = "7f2b2ad"
 
 
 def repeated(job):
@@ -54,8 +57,12 @@ def training(name):
     from mancala_training import load_config, train
 
     with tempfile.TemporaryDirectory() as folder:
-        same = {"self_play": {"drop_endings": 0.0, "second_chance": 0.0}, "report.games": 2}
-        config = load_config(name, same | {"report.times": 10}, steps=30_000, out=folder)
+        # The release's own config, so that both do the same work.
+        (file := Path(folder, "released.toml")).write_bytes(
+            subprocess.check_output(["git", "-C", ROOT, "show", f"{RELEASE}:configs/{name}.toml"])
+        )
+        reports = {"report.games": 2, "report.times": 10}
+        config = load_config(file, reports, steps=30_000, out=Path(folder, "run"))
         return train(config).metrics[-1]["seconds"]
 
 
@@ -84,7 +91,7 @@ def seconds(tree, job, name):
 
 def main(
     jobs: Annotated[list[str] | None, typer.Argument()] = None,
-    commit: str = "7f2b2ad",
+    commit: str = RELEASE,
     rounds: int = 5,
     only: Annotated[str, typer.Option(hidden=True)] = "",
 ):

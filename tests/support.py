@@ -20,7 +20,7 @@ TINY_RUN = {
     "game": "french_wari",
     "steps": 320,
     "device": "cpu",
-    "network": {"width": 8, "blocks": 1, "pattern_width": 1},
+    "network": {"width": 8, "blocks": 1, "pattern_width": 1, "lookahead": 0},
     "self_play": {"games": 16},
     "learner": {"batch_size": 48, "buffer_size": 300},
     "report": {"times": 10, "games": 2, "openings": 0},

@@ -107,7 +107,7 @@ def test_constants_in_compiled_code_come_from_files_that_the_cache_watches():
     watched = set()
     for package in (me, mancala_training):
         for file in Path(package.__path__[0]).rglob("*.py"):
-            if "mancala_env.jit" in (source := file.read_text(encoding="utf-8")):
+            if entries._shapes_compiled_code(source := file.read_bytes()):
                 names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
                 watched |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
@@ -121,6 +121,7 @@ def test_constants_in_compiled_code_come_from_files_that_the_cache_watches():
         if isinstance(function.__globals__.get(name), int | float | tuple | np.ndarray)
     }
     assert "STALL" in used
+    assert entries._shapes_compiled_code((ROOT / "mancala_env/jit/intrinsics.py").read_bytes())
     assert used <= watched
 
 

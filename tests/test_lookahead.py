@@ -104,6 +104,21 @@ def test_a_traced_or_exported_network_still_looks_ahead(wari, record):
     torch.testing.assert_close(tuple(recorded(second)), tuple(model.network(second)))
 
 
+def test_it_works_under_autocast_and_torch_func(wari):
+    model = model_of(wari)
+    network, inputs = model.network, model.trial_inputs()
+    values = network(inputs).value
+    with torch.autocast("cpu"):
+        torch.testing.assert_close(network(inputs).value.float(), values, atol=0.02, rtol=0.02)
+
+    def total(weights):
+        return torch.func.functional_call(network, weights, inputs).value.sum()
+
+    weights = dict(network.named_parameters())
+    expected = torch.autograd.grad(values.sum(), weights["lookahead.scales"])[0]
+    torch.testing.assert_close(torch.func.grad(total)(weights)["lookahead.scales"], expected)
+
+
 def test_a_run_with_lookahead_resumes_exactly_and_another_starts_from_it(tmp_path):
     changes = {"network.lookahead": 32, "report.times": 2, "options": {"holes_per_row": 4}}
     whole = train(load_config(TINY_RUN, changes, out=tmp_path / "whole"))

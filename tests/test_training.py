@@ -199,10 +199,12 @@ def test_default_folders_are_numbered_and_found_again(tmp_path, monkeypatch):
 
 def test_a_run_under_the_first_releases_defaults_is_found_again(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    then = {"self_play.drop_endings": 0.4, "self_play.second_chance": 0.5}
-    first = train(load_config(TINY_RUN, then, steps=16))
-    resumed = train(load_config(TINY_RUN, steps=32, resume=True))
-    assert (resumed.folder, resumed.config.self_play.drop_endings) == (first.folder, 0.4)
+    given = TINY_RUN | {"network": {"width": 8}}
+    then = {"network.lookahead": 0, "self_play.simulations": 12, "self_play.second_chance": 0.5}
+    first = train(load_config(given, then, steps=16))
+    train(load_config(given, then | {"self_play.simulations": 5}, steps=16))
+    resumed = train(load_config(given, steps=32, resume=True))
+    assert (resumed.folder, resumed.config.self_play) == (first.folder, first.config.self_play)
 
 
 def test_init_starts_from_a_checkpoint_that_resuming_no_longer_needs(tiny_run, tmp_path):

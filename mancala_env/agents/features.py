@@ -1,9 +1,11 @@
 """What a network sees: an observation, or the features that need no score.
 
 The features leave out the score and `quiet`: neither changes how many counters can be won, short
-of the stall. For the built-in network's lookahead they may go on with a tree [A, 1 + A, 6]: for each
-action the node that it leads to, then one for each reply, then zeros. A node has the capped counts in
-the four quarters of the board as its mover sees it, the `LEAD` gained on the way there, and a `SIGN`.
+of the stall.
+
+For the built-in network's lookahead they go on with a tree [A, 1 + A, 6]: for each action the node
+that it leads to, then one for each reply, then zeros. A node has the capped counts in each quarter
+of the board as its mover sees it, the `LEAD` gained by the move to it, and a `SIGN`.
 """
 
 import numpy as np

@@ -4,6 +4,7 @@ Each channel has its own value for every pattern of holes and for a counter won,
 through all moves and replies. The rest of the network learns what to make of the results.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,12 @@ class Lookahead(nn.Module):
 
     def forward(self, tree: Tensor) -> tuple[Tensor, Tensor]:
         """The best move's value [B, channels], and a logit for each move [B, A]."""
-        nodes = tree.detach().to(torch.int16).unflatten(1, (self.actions, -1, PER_NODE))
+        nodes = tree.to(torch.int16).reshape(-1, self.actions, 1 + self.actions, PER_NODE)
         dtype = self.patterns.dtype
-        recording = torch.jit.is_tracing() or torch.compiler.is_compiling()
-        if recording or not tree.is_cpu or dtype not in (torch.float32, torch.bfloat16):
+        if _torch_is_watching() or not tree.is_cpu or dtype not in (torch.float32, torch.bfloat16):
             return self.in_torch(nodes)
-        best, policy = _Compiled.apply(nodes.contiguous(), self.places, self.patterns, self.scales)
+        apply: Callable[..., tuple[Tensor, Tensor]] = _Compiled.apply
+        best, policy = apply(nodes.contiguous(), self.places, self.patterns, self.scales)
         return best.to(dtype), policy.to(dtype)
 
     def in_torch(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,6 +57,12 @@ class Lookahead(nn.Module):
         reached = looked_up(0, rows[:, :, 0]) + _best(replies, sign[:, :, 1:] != 0)
         moves = lead[:, :, 0] * self.scales[0] + sign[:, :, 0] * reached
         return _best(moves, sign[:, :, 0] != 0), moves @ self.scales[2]
+
+
+def _torch_is_watching() -> bool:
+    """Whether a trace, an export or a `torch.func` transform needs to see each operation."""
+    recording = torch.compiler.is_compiling() or torch._C._get_tracing_state()
+    return bool(recording or torch._C._are_functorch_transforms_active())
 
 
 def _best(values: Tensor, legal: Tensor) -> Tensor:

@@ -46,8 +46,9 @@ class Network(nn.Module):
     """Maps any input [B, I] to a `Prediction`.
 
     Besides that input, the first layer gets a learned vector for what each of four runs of up
-    to six holes holds. Looking these up adds much memory and almost no arithmetic.
-    `few_rows.py` repeats that arithmetic, so change both together.
+    to six holes holds. Looking these up adds much memory and almost no arithmetic. If the input
+    ends in a tree, a `Lookahead` adds to the first layer and to the policy. `few_rows.py` repeats
+    all this, so change both together.
 
     Attributes:
         shape: The arguments `width`, `blocks` and `pattern_width`.
@@ -91,7 +92,7 @@ class Network(nn.Module):
         stream = self.stem(features[:, : -self._tree or None])
         if self.lookahead is not None:
             best, logits = self.lookahead(features[:, -self._tree :])
-            stream = stream.addmm_(best, self.outlook.weight.T)
+            stream += self.outlook(best)
         if self.patterns is not None:
             looked_up = nn.functional.embedding_bag(
                 self._pattern_rows(features), self.patterns, mode="sum"

@@ -60,8 +60,11 @@ def _shelf(package: str) -> Shelf:
     """
     folders = (Path(sys.modules[name].__path__[0]) for name in sorted({"mancala_env", package}))
     files = (source for folder in folders for source in sources(folder))
-    watched = (source for source in files if b"mancala_env.jit" in source or b"numba" in source)
-    return Shelf("compiled", digest(watched))
+    return Shelf("compiled", digest(filter(_shapes_compiled_code, files)))
+
+
+def _shapes_compiled_code(source: bytes) -> bool:
+    return b"mancala_env.jit" in source or b"numba" in source
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]

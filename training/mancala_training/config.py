@@ -136,7 +136,7 @@ class Config(Section):
 
 
 def stored_config(values: Mapping[str, Any]) -> Config:
-    """The config in a file. One that spells out a network of release 0.1.0 still means just that."""
+    """The config in a file. One that spells out a network of release 0.1.0 gets no lookahead."""
     config = Config(**values)
     if set(SHAPE) - config.network.model_fields_set == {"lookahead"}:
         return config.updated({"network.lookahead": 0})

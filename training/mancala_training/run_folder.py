@@ -19,7 +19,7 @@ from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
 from mancala_env.games import GAMES
 from mancala_env.rules.game import Game, describe, round_rules
-from mancala_training.config import Config, flattened
+from mancala_training.config import Config, flattened, merged
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
@@ -43,8 +43,13 @@ _MAY_CHANGE = (
     "resume",
 )
 _SET_BY_INIT = tuple(f"network.{key}" for key in SHAPE)
-# Release 0.1.0 had other defaults here, and the command that began such a run must still find it.
-_CHANGED_DEFAULTS = {"self_play": {"drop_endings", "second_chance"}, "network": {"lookahead"}}
+# The command that began a run under release 0.1.0 must still find it.
+_RELEASED_DEFAULTS = {
+    ("french_wari", "minimax"): {
+        "network": {"lookahead": 0},
+        "self_play": {"simulations": 12, "second_chance": 0.5},
+    }
+}
 
 
 class RunFolder:
@@ -215,10 +220,12 @@ def _place(config: Config) -> tuple[Path, bool]:
     runs = prepare_folder(RUNS)
     found = (re.fullmatch(rf"{config.game}-([0-9]{{1,9}})", entry.name) for entry in runs.iterdir())
     numbers = sorted((int(match[1]) for match in found if match), reverse=True)
+    released = _RELEASED_DEFAULTS.get((config.game, config.algorithm), {})
+    meanings = (config, Config(**merged(released, config.given())))
     for number in numbers if config.resume else ():
         with contextlib.suppress(MancalaError):
             stored = load_config(runs / f"{config.game}-{number}")
-            if _would_begin(config, stored):
+            if any(_would_begin(meant, stored) for meant in meanings):
                 return runs / f"{config.game}-{number}", False
     for number in itertools.count(max(numbers, default=0) + 1):
         with contextlib.suppress(FileExistsError):  # Another run took it first.
@@ -230,9 +237,6 @@ def _place(config: Config) -> tuple[Path, bool]:
 def _would_begin(config: Config, stored: Config) -> bool:
     """Whether the command that gives `config` is one that could have begun the `stored` run."""
     asked, ours, theirs = config.to_dict(), config.network, stored.network
-    for table, keys in _CHANGED_DEFAULTS.items():
-        for key in keys - getattr(config, table).model_fields_set:
-            asked[table].pop(key, None)
     if config.init and "input" not in ours.model_fields_set:
         del asked["network"]["input"]
     return (
