@@ -19,6 +19,8 @@ from mancala_training.curves import Panel, draw
 
 SEEDS, SIMULATIONS, SEARCH = range(3), 32, "alphabeta:depth=6"
 METHODS = list(itertools.product(("minimax", "alphazero"), ("one_hot", "preview")))
+# Minimax with the same network as AlphaZero, and the same search in both games.
+PLAIN = "network.lookahead=0 self_play.simulations=12 self_play.drop_endings=0"
 
 
 def graded(run):
@@ -46,7 +48,8 @@ def main(
     runs = {key: [] for key in itertools.product(GAMES, methods.values())}
     runs |= {("french_wari", change): [] for change in boards.values()}
     for seed, (name, change) in itertools.product(SEEDS, runs):  # A busy spell hits all alike.
-        run = trained(folder, name, f"minutes={minutes:g} {change}", seed)
+        plain = "" if "alphazero" in change else PLAIN
+        run = trained(folder, name, f"minutes={minutes:g} {plain} {change}", seed)
         runs[name, change].append(list(graded(run)))
 
     panels = []

@@ -1,6 +1,6 @@
 """Every baseline by grade, each step with its paired interval, and by the other measures.
 
-./run python benchmarks/ladder.py [AGENT ...] [--matches]
+./run python benchmarks/ladder.py [AGENT ...] [--matches] [--game GAME]
 """
 
 from typing import Annotated
@@ -43,8 +43,12 @@ def by_matches(agents, game):
     print_table((game.title, "Elo", "v random", "v greedy", "v perfect", *measures), rows)
 
 
-def main(agents: Annotated[list[str] | None, typer.Argument()] = None, matches: bool = False):
-    for name in GAMES:
+def main(
+    agents: Annotated[list[str] | None, typer.Argument()] = None,
+    matches: bool = False,
+    game: str = "",
+):
+    for name in [game] if game else GAMES:
         (by_matches if matches else by_grade)([*LADDER, *(agents or [])], me.load_game(name))
 
 

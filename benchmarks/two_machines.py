@@ -23,7 +23,7 @@ CONFIG = {
     "game": "french_wari",
     "steps": 16_000,
     "device": "cpu",
-    "network": {"width": 8, "blocks": 1, "pattern_width": 1},
+    "network": {"width": 8, "blocks": 1, "pattern_width": 1, "lookahead": 0},
     "self_play": {"games": 16},
     "learner": {"batch_size": 256, "buffer_size": 1000},
     "report": {"times": 10, "games": 2},
