@@ -1,5 +1,7 @@
 """The built-in network's lookahead: its tree, its kernel, and the runs that have it or lack it."""
 
+import tomllib
+
 import numpy as np
 import pytest
 import torch
@@ -11,7 +13,7 @@ from mancala_env.engine import batched
 from mancala_env.engine.storage import QUIET
 from mancala_env.rules import packing
 from mancala_training import load_config, train
-from support import DATA, TINY_RUN
+from support import DATA, ROOT, TINY_RUN
 
 GAMES = [
     me.load_game("french_wari"),
@@ -23,7 +25,7 @@ GAMES = [
 
 
 def model_of(game, lookahead=32):
-    design = Design({"width": 8, "blocks": 1, "pattern_width": 2, "lookahead": lookahead})
+    design = Design({"width": 8, "blocks": 1, "pattern_width": 0, "lookahead": lookahead})
     return Model(design.spec(game), design.build(game))
 
 
@@ -119,6 +121,21 @@ def test_it_works_under_autocast_and_torch_func(wari):
     torch.testing.assert_close(torch.func.grad(total)(weights)["lookahead.scales"], expected)
 
 
+def test_second_derivatives_are_torchs(wari):
+    model = model_of(wari)
+    inputs = model.trial_inputs()
+
+    def curvature(dtype):
+        weights = list(model.network.to(dtype).parameters())
+        loss = model.network(inputs.to(dtype)).value.square().sum()
+        slopes = torch.autograd.grad(loss, weights, create_graph=True)
+        return [g.float() for g in torch.autograd.grad(sum(g.sum() for g in slopes), weights)]
+
+    torch.testing.assert_close(
+        curvature(torch.float32), curvature(torch.float64), atol=0.02, rtol=1e-3
+    )
+
+
 def test_a_run_with_lookahead_resumes_exactly_and_another_starts_from_it(tmp_path):
     changes = {"network.lookahead": 32, "report.times": 2, "options": {"holes_per_row": 4}}
     whole = train(load_config(TINY_RUN, changes, out=tmp_path / "whole"))
@@ -136,14 +153,16 @@ def test_a_run_with_lookahead_resumes_exactly_and_another_starts_from_it(tmp_pat
 
 def test_only_the_built_in_network_on_features_gets_the_tree():
     assert load_config("french_wari").spec().tree == 6 * 7 * 6
-    assert load_config("french_wari", {"network.input": "one_hot"}).spec().tree == 0
-    assert load_config("french_wari", {"network.module": "my.Net"}).spec().inputs == 256
+    for other in ({"network.input": "one_hot"}, {"network.module": "my.Net"}):
+        config = load_config(ROOT / "configs/french_wari.toml", other)
+        assert config.spec().tree == config.network.lookahead == 0
 
 
-def test_a_file_that_spells_out_a_network_without_lookahead_has_none(tmp_path):
-    assert load_config(DATA / "format1/run/config.toml").network.lookahead == 0
-    (file := tmp_path / "wider.toml").write_text('game = "french_wari"\n[network]\nwidth = 200')
-    assert load_config(file).network.lookahead == load_config("french_wari").network.lookahead > 0
+def test_a_whole_network_without_lookahead_has_none():
+    released = DATA / "format1/run/config.toml"
+    for source in (released, tomllib.loads(released.read_text())):
+        assert load_config(source).network.lookahead == 0
+    assert load_config("french_wari", {"network.width": 200}).network.lookahead == 32
 
 
 def test_channels_come_in_multiples_of_32(wari):

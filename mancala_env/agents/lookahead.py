@@ -4,6 +4,7 @@ Each channel has its own value for every pattern of holes and for a counter won,
 through all moves and replies. The rest of the network learns what to make of the results.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -37,26 +38,28 @@ class Lookahead(nn.Module):
         nodes = tree.to(torch.int16).reshape(-1, self.actions, 1 + self.actions, PER_NODE)
         dtype = self.patterns.dtype
         if _torch_is_watching() or not tree.is_cpu or dtype not in (torch.float32, torch.bfloat16):
-            return self.in_torch(nodes)
+            return _in_torch(nodes, self.places, self.patterns, self.scales)
         apply: Callable[..., tuple[Tensor, Tensor]] = _Compiled.apply
         best, policy = apply(nodes.contiguous(), self.places, self.patterns, self.scales)
         return best.to(dtype), policy.to(dtype)
 
-    def in_torch(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        """`forward` for `nodes` [B, A, 1 + A, 6], on any device. The kernel gives the same."""
-        quarters, size = nodes[..., :WINDOWS].long(), self.patterns.shape[2]
-        places = torch.tensor(self.places * 2, device=nodes.device)
-        rows = (quarters + quarters.roll(-1, -1) * places) % size
-        rows = rows + size * torch.arange(WINDOWS, device=nodes.device)
-        lead, sign = nodes[..., LEAD, None], nodes[..., SIGN, None]
 
-        def looked_up(ply: int, rows: Tensor) -> Tensor:
-            return nn.functional.embedding(rows, self.patterns[ply].flatten(0, 1)).sum(-2)
+def _in_torch(
+    nodes: Tensor, places: tuple[int, int], patterns: Tensor, scales: Tensor
+) -> tuple[Tensor, Tensor]:
+    """`Lookahead.forward` for `nodes` [B, A, 1 + A, 6], on any device."""
+    quarters, size = nodes[..., :WINDOWS].long(), patterns.shape[2]
+    rows = (quarters + quarters.roll(-1, -1) * quarters.new_tensor(places * 2)) % size
+    rows = rows + size * torch.arange(WINDOWS, device=nodes.device)
+    lead, sign = nodes[..., LEAD, None], nodes[..., SIGN, None]
 
-        replies = lead[:, :, 1:] * self.scales[1] + sign[:, :, 1:] * looked_up(1, rows[:, :, 1:])
-        reached = looked_up(0, rows[:, :, 0]) + _best(replies, sign[:, :, 1:] != 0)
-        moves = lead[:, :, 0] * self.scales[0] + sign[:, :, 0] * reached
-        return _best(moves, sign[:, :, 0] != 0), moves @ self.scales[2]
+    def looked_up(ply: int, rows: Tensor) -> Tensor:
+        return nn.functional.embedding(rows, patterns[ply].flatten(0, 1)).sum(-2)
+
+    replies = lead[:, :, 1:] * scales[1] + sign[:, :, 1:] * looked_up(1, rows[:, :, 1:])
+    reached = looked_up(0, rows[:, :, 0]) + _best(replies, sign[:, :, 1:] != 0)
+    moves = lead[:, :, 0] * scales[0] + sign[:, :, 0] * reached
+    return _best(moves, sign[:, :, 0] != 0), moves @ scales[2]
 
 
 def _torch_is_watching() -> bool:
@@ -78,9 +81,11 @@ class _Compiled(torch.autograd.Function):
         return tuple(map(torch.from_numpy, kernel.forward(nodes.numpy(), _table(places, *weights))))
 
     @staticmethod
-    @torch.autograd.function.once_differentiable
     def backward(ctx: Any, *outer: Tensor) -> tuple[Tensor | None, ...]:
         nodes, *weights = ctx.saved_tensors
+        if torch.is_grad_enabled():  # For second derivatives, which the kernel does not have.
+            pull = torch.func.vjp(functools.partial(_in_torch, nodes, ctx.places), *weights)[1]
+            return None, None, *pull(tuple(gradient.to(weights[0]) for gradient in outer))
         arrays = (np.ascontiguousarray(gradient.numpy()) for gradient in outer)
         gradients = kernel.backward(nodes.numpy(), _table(ctx.places, *weights), *arrays)
         return None, None, *map(torch.from_numpy, gradients)

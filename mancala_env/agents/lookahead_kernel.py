@@ -1,4 +1,4 @@
-"""`Lookahead.in_torch` and its gradients, compiled. It skips illegal moves and stores no tree."""
+"""`Lookahead.forward` and its gradients, compiled. It skips illegal moves and stores no tree."""
 
 from typing import Any
 

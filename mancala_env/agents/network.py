@@ -51,7 +51,7 @@ class Network(nn.Module):
     all this, so change both together.
 
     Attributes:
-        shape: The arguments `width`, `blocks` and `pattern_width`.
+        shape: The arguments after `spec`.
         values: How many value outputs it has.
         unit: Every input begins with the holes' counts, over this.
         places: What turns the capped counts into each window's number [holes, windows].
@@ -68,6 +68,7 @@ class Network(nn.Module):
         if whole_number("lookahead", lookahead, 0, MAX_LOOKAHEAD) % LANES:
             raise InvalidArgumentError(f"lookahead must be a multiple of {LANES}, not {lookahead}.")
         self.shape = {"width": width, "blocks": blocks, "pattern_width": pattern_width}
+        self.shape["lookahead"] = lookahead
         game, self.num_actions, self.values = spec.game, spec.actions, spec.values
         self._capped = spec.input == "features"
         self.unit = PATTERN_LEVELS if self._capped else game.counters

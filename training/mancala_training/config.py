@@ -116,8 +116,7 @@ class Config(Section):
 
     def spec(self) -> Spec:
         """What the network must do. This imports nothing."""
-        shape = {} if self.network.module else self.network.shape()
-        return Design(shape, self.algorithm, self.network.input).spec(self.rules())
+        return Design(self.network.shape(), self.algorithm, self.network.input).spec(self.rules())
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes`, whose keys may be dotted, as in "learner.batch_size"."""
@@ -135,17 +134,9 @@ class Config(Section):
         return HEADING + tomli_w.dumps(self.to_dict())
 
 
-def stored_config(values: Mapping[str, Any]) -> Config:
-    """The config in a file. One that spells out a network of release 0.1.0 gets no lookahead."""
-    config = Config(**values)
-    if set(SHAPE) - config.network.model_fields_set == {"lookahead"}:
-        return config.updated({"network.lookahead": 0})
-    return config
-
-
 def recorded_config(values: Mapping[str, Any]) -> Config:
     """The config that a run stored, whose network the user has yet to name."""
-    config = stored_config(values)
+    config = Config(**values)
     if config.network.module is None:
         return config
     return config.updated({"network.module": RecordedName(config.network.module)})
@@ -176,6 +167,10 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
     file = f"{game}.toml" if algorithm == _DEFAULT_ALGORITHM else f"{game}_{algorithm}.toml"
     defaults = read_toml(shipped_folder("configs") / file)
+    network = values.get("network")
+    # A whole network as release 0.1.0 spelled it still means that network.
+    if isinstance(network, Mapping) and SHAPE - network.keys() == {"lookahead"}:
+        defaults["network"]["lookahead"] = 0
     return merged(defaults, values | {"game": game, "algorithm": algorithm})
 
 

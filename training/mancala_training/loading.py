@@ -17,7 +17,6 @@ from mancala_training.config import (
     merged,
     read_toml,
     recorded_config,
-    stored_config,
 )
 from mancala_training.ranks import torchrun_rank
 from mancala_training.snapshot import load_snapshot
@@ -62,7 +61,7 @@ def load_config(
     beside_a_checkpoint = path.name == CONFIG_FILE and os.path.exists(path.with_name(LATEST))
     recorded = of_a_run or beside_a_checkpoint or os.path.isdir(as_path(source))
     try:
-        config = recorded_config(stored) if recorded else stored_config(stored)
+        config = recorded_config(stored) if recorded else Config(**stored)
     except MancalaError as error:
         raise FileError(f"Cannot use the config {path}. {error}") from None
     return config.updated(changes)

@@ -1,7 +1,7 @@
 """The tables of a config."""
 
 import json
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import pydantic
 import tomli_w
@@ -16,7 +16,7 @@ from mancala_env.jit.lanes import LANES
 Share = Annotated[float, Field(ge=0, le=1)]
 ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
 
-SHAPE = ("width", "blocks", "pattern_width", "lookahead")
+SHAPE = {"width", "blocks", "pattern_width", "lookahead"}
 NAME_THE_MODULE = "add --set network.module={0}"
 
 
@@ -69,9 +69,14 @@ class NetworkConfig(Section):
             raise ValueError("give numbers, text, lists and tables, as TOML holds them") from None
         return dict(plain)
 
+    @pydantic.model_validator(mode="after")
+    def _records_only_the_lookahead_that_it_has(self) -> Self:
+        has_tree = self.module is None and self.input == "features"
+        return self if has_tree else self.model_copy(update={"lookahead": 0})
+
     def shape(self) -> dict[str, Any]:
         """The arguments of the built-in network."""
-        return self.model_dump(include=set(SHAPE))
+        return self.model_dump(include=SHAPE)
 
     def design(self, algorithm: str) -> Design:
         """How to build it. This imports the user's module, if it was the user who named it."""

@@ -34,7 +34,7 @@ from mancala_training.sections import SelfPlayConfig, Share
 from mancala_training.self_play import Rounds
 
 _EXPLORATION = 0.1
-_ENDING = 10
+_ENDING = 0.21
 
 
 class Settings(SelfPlayConfig):
@@ -45,7 +45,7 @@ class Settings(SelfPlayConfig):
     stall_chance: float = Field(ge=0, le=0.5)
     """Targets assume that each quiet move stalls the round with this chance."""
     drop_endings: Share = 0.0
-    """The chance, after each move with ten counters or fewer left, that the game is dropped."""
+    """The chance that a game is dropped after each move that leaves at most 21% of the counters."""
     second_chance: Share = 0.0
     """How far targets treat the two best moves' chances as independent. 0 is plain minimax."""
 
@@ -74,7 +74,7 @@ class Minimax(Algorithm[Settings]):
         streams = new_streams(rounds.rng, size)
         actions = with_random_moves(rules, rounds.packed, best, settings.random_moves, streams)
         ended = rounds.play(actions)
-        ending = self._on_board(rounds.packed) <= _ENDING
+        ending = self._on_board(rounds.packed) <= _ENDING * self.spec.game.counters
         rounds.restart(ended | ending & (rounds.rng.random(size) < settings.drop_endings))
         return room.rows(slice(made))
 
