@@ -35,7 +35,8 @@ def stop_after(reports):
 @pytest.mark.parametrize(("name", "floor"), [("french_wari", 0.82), ("lam_waladach", 0.72)])
 def test_a_short_run_learns(tmp_path, name, floor):
     """Greedy keeps the outcome in 71% and 60% of these positions."""
-    changes = {"learner.batch_size": 512, "network.width": 64, "network.pattern_width": 8}
+    changes = {"learner.batch_size": 512, "self_play.simulations": 12}
+    changes |= {"network.width": 64, "network.pattern_width": 8}
     result = train(
         load_config(name, changes, steps=40_000, out=tmp_path, report=TINY_RUN["report"])
     )
