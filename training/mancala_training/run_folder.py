@@ -220,18 +220,27 @@ def _place(config: Config) -> tuple[Path, bool]:
     runs = prepare_folder(RUNS)
     found = (re.fullmatch(rf"{config.game}-([0-9]{{1,9}})", entry.name) for entry in runs.iterdir())
     numbers = sorted((int(match[1]) for match in found if match), reverse=True)
-    released = _RELEASED_DEFAULTS.get((config.game, config.algorithm), {})
-    meanings = (config, Config(**merged(released, config.given())))
-    for number in numbers if config.resume else ():
-        with contextlib.suppress(MancalaError):
-            stored = load_config(runs / f"{config.game}-{number}")
-            if any(_would_begin(meant, stored) for meant in meanings):
-                return runs / f"{config.game}-{number}", False
+    if config.resume:
+        earlier = [runs / f"{config.game}-{number}" for number in numbers]
+        if begun := _first_begun_by(config, earlier):
+            return begun, False
     for number in itertools.count(max(numbers, default=0) + 1):
         with contextlib.suppress(FileExistsError):  # Another run took it first.
             (path := runs / f"{config.game}-{number}").mkdir()
             break
     return path, True
+
+
+def _first_begun_by(config: Config, folders: list[Path]) -> Path | None:
+    """The first of `folders` whose run `config` could have begun, today or under the release."""
+    released = _RELEASED_DEFAULTS.get((config.game, config.algorithm), {})
+    meanings = (config, Config(**merged(released, config.given())))
+    for folder in folders:
+        with contextlib.suppress(MancalaError):
+            stored = load_config(folder)
+            if any(_would_begin(meant, stored) for meant in meanings):
+                return folder
+    return None
 
 
 def _would_begin(config: Config, stored: Config) -> bool:
