@@ -307,9 +307,13 @@ def test_seeded_results_are_those_of_the_release(result, name):
 
 
 def test_every_name_and_parameter_remains():
+    assert_parameters_remain(released())
+
+
+def assert_parameters_remain(stored):
     names = public_names()
-    for name in (key.removeprefix("name ") for key in released() if key.startswith("name ")):
-        before, now = released()[f"name {name}"], parameters(names[name])
+    for name in (key.removeprefix("name ") for key in stored if key.startswith("name ")):
+        before, now = stored[f"name {name}"], parameters(names[name])
         by_name = {parameter[0]: parameter for parameter in now}
         for place, (parameter, kind, default) in enumerate(before):
             where = f"{name}({parameter})"
