@@ -15,7 +15,7 @@ import typer
 
 import mancala_env as me
 from common import GAMES, ROOT, print_table, spread, trained
-from mancala_training.curves import Panel, draw
+from mancala_env.render.curves import Panel, draw
 
 SEEDS, SIMULATIONS, SEARCH = range(3), 32, "alphabeta:depth=6"
 METHODS = list(itertools.product(("minimax", "alphazero"), ("one_hot", "preview")))

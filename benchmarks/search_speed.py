@@ -33,10 +33,10 @@ def our_search(name, observation, precision):
     """Gumbel search, as in self-play. Only simulations that reach the network are counted."""
     import torch
 
-    from mancala_env.agents.design import Design
-    from mancala_env.agents.model import Model
-    from mancala_env.agents.searches import gumbel
+    from mancala_env.networks.design import Design
+    from mancala_env.networks.model import Model
     from mancala_env.rules.packing import pack
+    from mancala_env.search import gumbel
 
     game = me.load_game(name).single_round()
     design = Design({"width": WIDTH, "blocks": 1, "pattern_width": 0}, "alphazero", observation)
@@ -50,7 +50,7 @@ def our_search(name, observation, precision):
         model.network_evals = 0
         noise = rng.gumbel(size=(SIZE, game.num_actions)).astype(np.float32)
         with model.searching():
-            gumbel.search(model, roots, BUDGET + 1, noise)
+            gumbel.search(game.rules, model.score, roots, BUDGET + 1, noise)
         return model.network_evals
 
     return job, sum(weight.numel() for weight in model.network.parameters())

@@ -172,9 +172,9 @@ def evaluate(
     import mancala_env as me
     from mancala_cli import parsing, tables
     from mancala_env.agents.baselines import LADDER
-    from mancala_env.evaluation.book import has_book
-    from mancala_env.evaluation.suite import has_suite
     from mancala_env.files import FileKind, prepare_file
+    from mancala_env.solved.book import has_book
+    from mancala_env.solved.suite import has_suite
     from mancala_env.solver.solve import within_reach
 
     rules = parsing.game(game, settings)

@@ -6,8 +6,8 @@ import mancala_env as me
 from mancala_cli import tables
 from mancala_env.agents.registry import make_agents
 from mancala_env.evaluation.grade import comparisons, grades_layout
-from mancala_env.evaluation.records import prepare_records_folder
 from mancala_env.files import FileKind, as_path, prepare_file
+from mancala_env.records.record import prepare_records_folder
 
 
 def show_grades(

@@ -7,8 +7,8 @@ from typing import Any
 
 import mancala_env as me
 from mancala_cli.session import Hint, Session, find_hint
-from mancala_env.evaluation import playback
-from mancala_env.evaluation.review import Review, review_game
+from mancala_env.records import playback
+from mancala_env.records.review import Review, review_game
 
 
 class LiveGame:

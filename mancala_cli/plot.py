@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from mancala_cli import tables
 from mancala_env.checks import one_of
 from mancala_env.files import FileKind, prepare_file, write_atomically
+from mancala_env.render.curves import COSTS, as_png
 from mancala_env.rules.game import describe
-from mancala_training.curves import COSTS, as_png
 from mancala_training.plot import by_game, differing, lines_of, panels_of, read_runs
 
 

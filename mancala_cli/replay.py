@@ -5,9 +5,9 @@ import sys
 import mancala_env as me
 from mancala_cli.tables import note, say, show_board
 from mancala_env.checks import require
-from mancala_env.evaluation.playback import replay_page, reviewed_playback
-from mancala_env.evaluation.review import Review, review_game
 from mancala_env.files import FileKind, prepare_file, write_atomically
+from mancala_env.records.playback import replay_page, reviewed_playback
+from mancala_env.records.review import Review, review_game
 from mancala_env.render import text
 
 

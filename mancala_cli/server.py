@@ -18,7 +18,7 @@ from mancala_cli.live_game import LiveGame
 from mancala_cli.session import Session
 from mancala_cli.tables import note, say
 from mancala_env.checks import whole_number
-from mancala_env.evaluation.records import record_text
+from mancala_env.records.record import record_text
 from mancala_env.render import page
 
 HOST = "127.0.0.1"

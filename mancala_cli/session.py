@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import mancala_env as me
 from mancala_env.agents.registry import checkpoint_path
 from mancala_env.checks import one_of
-from mancala_env.evaluation.review import best_action, quick_margins
 from mancala_env.files import prepare_file
+from mancala_env.records.review import best_action, quick_margins
 from mancala_env.render.text import name_move
 
 SEATS = ("first", "second")

@@ -2,7 +2,7 @@
 
 from mancala_cli import tables
 from mancala_env import Game, Position, SolverLimitError, solve, solve_match
-from mancala_env.evaluation.review import best_line
+from mancala_env.records.review import best_line
 from mancala_env.render.text import name_move
 
 _RESULTS = {1: "Wins", 0: "Draws", -1: "Loses"}

@@ -22,19 +22,19 @@ from mancala_env.errors import (
     SolverLimitError,
     TrainingError,
 )
-from mancala_env.evaluation.book import load_openings
-from mancala_env.evaluation.dataset import make_dataset
 from mancala_env.evaluation.evaluate import Evaluation, evaluate
 from mancala_env.evaluation.exploit import exploitability
 from mancala_env.evaluation.grade import Grade, grade
-from mancala_env.evaluation.records import GameRecord, load_record
 from mancala_env.evaluation.report import write_report
-from mancala_env.evaluation.suite import load_suite
 from mancala_env.evaluation.tournament import tournament
+from mancala_env.records.record import GameRecord, load_record
 from mancala_env.render import svg as _svg
 from mancala_env.rules.game import Game, load_game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
+from mancala_env.solved.book import load_openings
+from mancala_env.solved.dataset import make_dataset
+from mancala_env.solved.suite import load_suite
 from mancala_env.solver.match import solve_match
 from mancala_env.solver.solve import solve, solve_batch
 

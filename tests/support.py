@@ -9,9 +9,9 @@ import torch
 from hypothesis import strategies as st
 
 import mancala_env as me
-from mancala_env.agents.checkpoint import Checkpoint
-from mancala_env.agents.design import Design
 from mancala_env.agents.learned import LearnedAgent
+from mancala_env.networks.checkpoint import Checkpoint
+from mancala_env.networks.design import Design
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import mancala_env as me
-from mancala_env.agents.model import Model
-from mancala_env.agents.searches import gumbel
+from mancala_env.networks.model import Model
 from mancala_env.rules import packing
+from mancala_env.search import gumbel
 from mancala_training import load_config, train
 from mancala_training.algorithms.alphazero import AlphaZero
 from mancala_training.self_play import Rounds

@@ -11,8 +11,8 @@ import mancala_env as me
 from mancala_cli import server
 from mancala_cli.live_game import LiveGame
 from mancala_cli.session import Session
-from mancala_env.evaluation import review
 from mancala_env.evaluation.grade import grade_on
+from mancala_env.records import review
 from mancala_env.render import text
 from support import random_game
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mancala_env as me
-from mancala_env.evaluation import dataset
-from mancala_env.evaluation.book import book_states
+from mancala_env.solved import dataset
+from mancala_env.solved.book import book_states
 
 SMALL = me.load_game("french_wari", holes_per_row=3, counters_per_hole=2)
 

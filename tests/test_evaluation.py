@@ -10,9 +10,9 @@ import mancala_env as me
 from mancala_env.engine import batched
 from mancala_env.evaluation.arena import draw_openings
 from mancala_env.evaluation.intervals import score_interval
-from mancala_env.evaluation.make_suite import find_critical
 from mancala_env.evaluation.ratings import elo_ratings
 from mancala_env.rules import packing
+from mancala_env.solved.make_suite import find_critical
 
 
 @pytest.mark.parametrize("name", ["random", "greedy", "mcts:simulations=5"])
@@ -159,7 +159,7 @@ def test_another_board_gets_a_suite_on_first_use(tmp_path, monkeypatch):
     suite = me.load_suite(game)
     assert len(suite) > 20
     np.testing.assert_array_equal(me.solve_batch(game, suite.states), suite.margins)
-    monkeypatch.setattr("mancala_env.evaluation.suite._made", lambda _: pytest.fail("Made again."))
+    monkeypatch.setattr("mancala_env.solved.suite._made", lambda _: pytest.fail("Made again."))
     assert me.evaluate("perfect", game, [], exact=True).exact.overall.keeps_outcome == 1
 
 

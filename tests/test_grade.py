@@ -9,11 +9,11 @@ import torch
 
 import mancala_env as me
 from mancala_env.cache import digest
-from mancala_env.evaluation.book import BOOK_VERSION, book_states, has_book
 from mancala_env.evaluation.grade import grade_on
 from mancala_env.evaluation.intervals import cost_interval, difference_interval, score_interval
-from mancala_env.evaluation.make_book import find_contested
 from mancala_env.rules import packing
+from mancala_env.solved.book import BOOK_VERSION, book_states, has_book
+from mancala_env.solved.make_book import find_contested
 from mancala_env.solver.solve import shared_solver
 
 SMALL = me.load_game("french_wari", holes_per_row=4, counters_per_hole=2)
@@ -167,7 +167,7 @@ def test_another_boards_books_are_made_once_and_a_tiny_board_is_refused(monkeypa
     )
     assert len(set(boards(SMALL, states))) == len(states) > 200
     assert not has_book(tiny)
-    monkeypatch.setattr("mancala_env.evaluation.book._made", lambda *_, **__: pytest.fail("Again."))
+    monkeypatch.setattr("mancala_env.solved.book._made", lambda *_, **__: pytest.fail("Again."))
     assert me.grade("perfect", SMALL).grade == 100
     with pytest.raises(me.InvalidArgumentError, match=r"has 0 contested openings.* needs 30"):
         me.grade("random", tiny)

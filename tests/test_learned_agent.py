@@ -10,11 +10,11 @@ import safetensors.torch
 import torch
 
 import mancala_env as me
-from mancala_env.agents.design import Design
-from mancala_env.agents.devices import pick_device
-from mancala_env.agents.few_rows import for_few_rows
-from mancala_env.agents.model import Model
 from mancala_env.engine import batched
+from mancala_env.networks.design import Design
+from mancala_env.networks.devices import pick_device
+from mancala_env.networks.few_rows import for_few_rows
+from mancala_env.networks.model import Model
 from mancala_env.rules.description import PER_MOVE
 from mancala_env.rules.game import pack_position
 from mancala_training import load_config

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import mancala_env as me
-from mancala_env.agents.design import Design
-from mancala_env.agents.model import Model
 from mancala_env.engine import batched
 from mancala_env.engine.storage import QUIET
+from mancala_env.networks.design import Design
+from mancala_env.networks.model import Model
 from mancala_env.rules import packing
 from mancala_training import load_config, train
 from support import DATA, ROOT, TINY_RUN

@@ -10,8 +10,8 @@ from PIL import Image
 
 import mancala_env as me
 from mancala_env import files
-from mancala_env.evaluation import records
 from mancala_env.files import FileKind
+from mancala_env.records import record as records
 from support import DATA
 
 FORMAT_1 = DATA / "format1"

@@ -10,7 +10,8 @@ import tomli_w
 
 import mancala_env as me
 from mancala_cli.plot import plot_runs
-from mancala_training.curves import Panel, as_png, draw
+from mancala_env.render.curves import as_png
+from mancala_training.curves import Panel, draw
 from mancala_training.plot import Run, lines_of, panels_of, read_runs
 from support import DATA
 

@@ -6,10 +6,10 @@ import json
 import pytest
 
 import mancala_env as me
-from mancala_env.evaluation import review
 from mancala_env.evaluation.grade import grade_on
-from mancala_env.evaluation.playback import playback, reviewed_playback
-from mancala_env.evaluation.review import review_game
+from mancala_env.records import review
+from mancala_env.records.playback import playback, reviewed_playback
+from mancala_env.records.review import review_game
 from support import random_game, read_lines
 
 NAMES = ("one", "other")

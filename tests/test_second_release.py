@@ -29,7 +29,17 @@ from test_release import (
 STORED = FORMAT_1.with_name("release2")
 GAMES = ["french_wari", "lam_waladach", "kalah"]
 LADDER = ["random", "greedy", "alphabeta:depth=6", "mcts:simulations=200", "perfect"]
-COMMANDS = ["train", "plot", "grade", "evaluate", "tournament", "solve", "dataset", "play", "replay"]
+COMMANDS = [
+    "train",
+    "plot",
+    "grade",
+    "evaluate",
+    "tournament",
+    "solve",
+    "dataset",
+    "play",
+    "replay",
+]
 OWN_NETWORK = "released_networks.Twins"
 SMALL_BOARD = {"holes_per_row": 4, "counters_per_hole": 2}
 REGRADED = 40

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import mancala_env as me
-from mancala_env.agents.network import Network
 from mancala_env.evaluation.grade import grade_on
+from mancala_env.networks.network import Network
 from mancala_training import load_config, train
 from mancala_training.replay import ReplayBuffer, Samples
 from mancala_training.self_play import Rounds

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.agents import alphabeta, rollouts
 from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent, best_actions
 from mancala_env.arrays import Ints, Packed
 from mancala_env.checks import whole_number
@@ -12,6 +11,7 @@ from mancala_env.engine import batched
 from mancala_env.engine.storage import to_packed
 from mancala_env.errors import SolverLimitError
 from mancala_env.rules.game import Game
+from mancala_env.search import alphabeta, rollouts
 from mancala_env.solver.solve import MAX_NODES, node_limit, shared_solver
 
 MAX_DEPTH = 32

@@ -10,17 +10,17 @@ import torch
 from numpy.typing import ArrayLike
 
 from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent
-from mancala_env.agents.checkpoint import Checkpoint, load_checkpoint
-from mancala_env.agents.design import NetworkLike
-from mancala_env.agents.devices import one_thread_in_workers, pick_device
-from mancala_env.agents.few_rows import FEW, for_few_rows
-from mancala_env.agents.model import Model, NotFiniteError
-from mancala_env.agents.searches import SEARCHES
 from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.checks import instance, whole_number
 from mancala_env.files import FileKind, PathLike, as_path, prepare_file
+from mancala_env.networks.checkpoint import Checkpoint, load_checkpoint
+from mancala_env.networks.design import NetworkLike
+from mancala_env.networks.devices import one_thread_in_workers, pick_device
+from mancala_env.networks.few_rows import FEW, for_few_rows
+from mancala_env.networks.model import Model, NotFiniteError
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, observe_packed
+from mancala_env.search.guided import SEARCHES
 
 DEFAULT_SIMULATIONS = 64
 
@@ -104,7 +104,9 @@ class LearnedAgent(PackedAgent):
                 model.network = for_few_rows(model.network)
             for start in range(0, len(packed), at_once):
                 rows, stall_chance = slice(start, start + at_once), self.checkpoint.stall_chance
-                values[rows], actions[rows] = decide(model, packed[rows], budget, stall_chance)
+                values[rows], actions[rows] = decide(
+                    self.game.rules, model.score, packed[rows], budget, stall_chance
+                )
         return values, actions
 
     @contextlib.contextmanager

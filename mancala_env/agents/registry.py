@@ -13,10 +13,10 @@ import numpy as np
 from mancala_env.agents import baselines
 from mancala_env.agents.adapters import WrappedAgent, policy_agent
 from mancala_env.agents.base import Agent, PackedAgent
-from mancala_env.agents.importing import import_named
 from mancala_env.checks import brief, normal_name, optional_seed, probability, unknown_name
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.files import PathLike, as_path, shipped_folder
+from mancala_env.importing import import_named
 from mancala_env.rules.game import Game, as_game, describe, round_rules, round_settings
 from mancala_env.settings import parse_setting
 

@@ -12,7 +12,7 @@ from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams, streams_from
 from mancala_env.engine.storage import CAPTURED, PLAYER, column
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.evaluation.records import GameRecord
+from mancala_env.records.record import GameRecord
 from mancala_env.rules.game import Game, first_position
 
 OPENING_MOVES = 6

@@ -13,18 +13,18 @@ from mancala_env.arrays import Doubles
 from mancala_env.checks import MAX_SEED, flag, printable, whole_number
 from mancala_env.evaluation import arena
 from mancala_env.evaluation.arena import Games
-from mancala_env.evaluation.book import load_openings
 from mancala_env.evaluation.exact import ExactResult, measure
 from mancala_env.evaluation.exploit import Exploitability, exploitability
 from mancala_env.evaluation.grade import Grade, grade_on, grades_layout
 from mancala_env.evaluation.intervals import score_interval
 from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
-from mancala_env.evaluation.records import prepare_records_folder, save_records
-from mancala_env.evaluation.suite import load_suite
 from mancala_env.files import PathLike
 from mancala_env.progress import progress_bar
+from mancala_env.records.record import prepare_records_folder, save_records
 from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
 from mancala_env.rules.game import Game, as_game
+from mancala_env.solved.book import load_openings
+from mancala_env.solved.suite import load_suite
 
 
 @dataclass(frozen=True)

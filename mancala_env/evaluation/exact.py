@@ -13,10 +13,10 @@ from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, column
 from mancala_env.evaluation.intervals import cost_interval, score_interval
-from mancala_env.evaluation.suite import Suite
 from mancala_env.render.tables import Table
 from mancala_env.rules import packing
 from mancala_env.rules.position import Position
+from mancala_env.solved.suite import Suite
 
 _PHASE_COUNTERS = 4
 _WORST_KEPT = 12

@@ -13,14 +13,14 @@ from mancala_env.agents.registry import AgentLike, make_agent
 from mancala_env.arrays import Bools
 from mancala_env.checks import MAX_SEED, flag, instance, printable, whole_number
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.evaluation.book import Book, load_openings
-from mancala_env.evaluation.holding import Attempts
 from mancala_env.evaluation.intervals import difference_interval, score_interval
-from mancala_env.evaluation.records import GameRecord, prepare_records_folder
 from mancala_env.files import PathLike
+from mancala_env.records.record import GameRecord, prepare_records_folder
 from mancala_env.render.tables import Layout, Table, as_html, game_title
 from mancala_env.rules.game import Game, as_game, describe
 from mancala_env.rules.position import Position
+from mancala_env.solved.book import Book, load_openings
+from mancala_env.solved.holding import Attempts
 
 
 @dataclass(frozen=True)

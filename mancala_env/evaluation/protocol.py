@@ -9,9 +9,9 @@ from mancala_env.arrays import Packed
 from mancala_env.checks import one_of
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation import arena
-from mancala_env.evaluation.book import BOOK_VERSION, load_openings
-from mancala_env.evaluation.make_suite import SPLITS
 from mancala_env.rules.game import Game, describe
+from mancala_env.solved.book import BOOK_VERSION, load_openings
+from mancala_env.solved.make_suite import SPLITS
 
 
 @dataclass(frozen=True)

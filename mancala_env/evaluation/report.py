@@ -8,9 +8,9 @@ from mancala_env.evaluation.evaluate import Evaluation, MatchResult
 from mancala_env.evaluation.exact import ExactResult, Mistake
 from mancala_env.evaluation.exploit import Exploitability
 from mancala_env.evaluation.grade import Comparison, Grade, Loss, comparisons
-from mancala_env.evaluation.playback import Data, reviewed_playback
-from mancala_env.evaluation.review import review_game
 from mancala_env.files import FileKind, PathLike, write_atomically
+from mancala_env.records.playback import Data, reviewed_playback
+from mancala_env.records.review import review_game
 from mancala_env.render import page, svg
 from mancala_env.render.tables import Table, table_html
 from mancala_env.render.text import name_move

@@ -14,7 +14,6 @@ from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from mancala_env.agents.adapters import as_agent
 from mancala_env.agents.base import Agent
-from mancala_env.agents.features import feature_size, features
 from mancala_env.arrays import Floats, Ints, Mask, Packed, PackedWord
 from mancala_env.checks import brief, instance, whole_number
 from mancala_env.engine.board import Board, place
@@ -23,6 +22,7 @@ from mancala_env.engine.state import from_view
 from mancala_env.engine.storage import FIELDS, store
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
+from mancala_env.networks.features import feature_size, features
 from mancala_env.rules.description import PER_MOVE
 from mancala_env.rules.game import Game, as_game
 

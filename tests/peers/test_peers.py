@@ -11,10 +11,10 @@ import pytest
 import torch
 
 import mancala_env as me
-from mancala_env.agents.design import Design
-from mancala_env.agents.model import Model
-from mancala_env.agents.searches import gumbel
+from mancala_env.networks.design import Design
+from mancala_env.networks.model import Model
 from mancala_env.rules import packing
+from mancala_env.search import gumbel
 
 
 class StandIn(torch.nn.Module):
@@ -78,7 +78,9 @@ def test_the_gumbel_search_equals_mctxs_on_trees_with_extra_moves(name, visits):
         illegal = game.observe(roots)[1] == 0
         theirs = mctx.gumbel_muzero_policy((), jax.random.key(0), root, recurrent, visits, illegal)
         noise = np.array(theirs.search_tree.extra_data.root_gumbel)
-        ours = gumbel.search(model, packing.pack(game.rules, roots), visits + 1, noise)
+        ours = gumbel.search(
+            game.rules, model.score, packing.pack(game.rules, roots), visits + 1, noise
+        )
     assert min(sum(extra_moves), len(roots)) > 100
     np.testing.assert_array_equal(ours.actions, theirs.action)
     np.testing.assert_allclose(ours.policy, theirs.action_weights, atol=1e-3)

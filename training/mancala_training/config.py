@@ -10,12 +10,12 @@ import pydantic
 import tomli_w
 from pydantic import Field
 
-from mancala_env.agents.design import Design, check_input, name_of
-from mancala_env.agents.model import Spec
 from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError
 from mancala_env.files import read_text, shipped_folder
 from mancala_env.games import GAMES
+from mancala_env.networks.design import Design, check_input, name_of
+from mancala_env.networks.model import Spec
 from mancala_env.rules.game import Game
 from mancala_env.rules.options import options_of
 from mancala_training.algorithms import ALGORITHMS

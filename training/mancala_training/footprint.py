@@ -4,8 +4,8 @@ import contextlib
 
 import torch
 
-from mancala_env.agents.design import Tensors
 from mancala_env.memory import explained_memory, require_memory
+from mancala_env.networks.design import Tensors
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
 from mancala_training.replay import Samples

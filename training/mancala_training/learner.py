@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils import vector_to_parameters
 
-from mancala_env.agents.model import Model, NotFiniteError
 from mancala_env.errors import TrainingError
+from mancala_env.networks.model import Model, NotFiniteError
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.ranks import Ranks
 from mancala_training.replay import Samples

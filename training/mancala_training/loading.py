@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mancala_env.agents.checkpoint import LATEST
 from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, read_text
 from mancala_env.games import GAMES
+from mancala_env.networks.checkpoint import LATEST
 from mancala_training.config import (
     HEADING,
     MAX_CONFIG_BYTES,

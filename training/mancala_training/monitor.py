@@ -6,18 +6,18 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mancala_env.agents.checkpoint import Checkpoint
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.checks import require
 from mancala_env.errors import FileError, MissingDependencyError
-from mancala_env.evaluation.book import Book, has_book, is_shipped, load_openings
 from mancala_env.evaluation.evaluate import evaluate
 from mancala_env.evaluation.grade import grade_on
-from mancala_env.evaluation.suite import has_suite
 from mancala_env.files import write_atomically
+from mancala_env.networks.checkpoint import Checkpoint
+from mancala_env.render.curves import as_png
+from mancala_env.solved.book import Book, has_book, is_shipped, load_openings
+from mancala_env.solved.suite import has_suite
 from mancala_env.solver.solve import within_reach
 from mancala_training.config import Config
-from mancala_training.curves import as_png
 from mancala_training.plot import METRICS_FORMAT, panels_of, read_runs
 from mancala_training.run_folder import CURVE_FILE, TENSORBOARD
 from mancala_training.snapshot import Totals

@@ -11,11 +11,11 @@ from typing import Any
 
 from mancala_env.checks import brief, check_format, instance, one_of
 from mancala_env.errors import FileError, MancalaError
-from mancala_env.evaluation.book import has_book, load_openings
 from mancala_env.files import PathLike, as_path, read_text
+from mancala_env.render.curves import COSTS, Panel, Rows
 from mancala_env.rules.game import Game, round_rules, round_settings
+from mancala_env.solved.book import has_book, load_openings
 from mancala_training.config import CONFIG_FORMAT, flattened, merged, read_toml
-from mancala_training.curves import COSTS, Panel, Rows
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE
 
 METRICS_FORMAT = 1

@@ -19,9 +19,9 @@ import cloudpickle
 import torch
 from torch import distributed
 
-from mancala_env.agents.importing import searching
 from mancala_env.checks import brief
 from mancala_env.errors import MancalaError, TrainingError
+from mancala_env.importing import searching
 
 Item = TypeVar("Item")
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.agents.model import Spec
 from mancala_env.arrays import Bools, Floats, Ints, Packed, PackedWord
 from mancala_env.engine.storage import FIELDS
+from mancala_env.networks.model import Spec
 
 
 class Samples(NamedTuple):

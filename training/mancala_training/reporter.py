@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from rich.progress import Progress
 
 from mancala_env.checks import printable
-from mancala_env.evaluation.book import Book
 from mancala_env.progress import progress_bar
+from mancala_env.solved.book import Book
 from mancala_training import monitor
 from mancala_training.config import Config
 from mancala_training.monitor import Charts, Metrics

@@ -8,12 +8,12 @@ from typing import Any
 
 import torch
 
-from mancala_env.agents.checkpoint import LATEST, load_checkpoint
-from mancala_env.agents.design import Tensors
-from mancala_env.agents.devices import pick_device
 from mancala_env.agents.registry import checkpoint_path
 from mancala_env.checks import brief
 from mancala_env.errors import InvalidArgumentError, TrainingError
+from mancala_env.networks.checkpoint import LATEST, load_checkpoint
+from mancala_env.networks.design import Tensors
+from mancala_env.networks.devices import pick_device
 from mancala_training.config import Config, merged
 from mancala_training.footprint import check_memory, explaining_memory
 from mancala_training.loading import ConfigLike, load_config

@@ -12,12 +12,12 @@ from typing import Any
 
 import filelock
 
-from mancala_env.agents.checkpoint import LATEST, Checkpoint
-from mancala_env.agents.design import class_of
 from mancala_env.checks import one_of
 from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
 from mancala_env.games import GAMES
+from mancala_env.networks.checkpoint import LATEST, Checkpoint
+from mancala_env.networks.design import class_of
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_training.config import Config, flattened, merged
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE, STATE_FILE, holds_a_run, load_config

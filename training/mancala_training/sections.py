@@ -7,11 +7,11 @@ import pydantic
 import tomli_w
 from pydantic import Field
 
-from mancala_env.agents.design import Design, as_advised, find_network, name_of
-from mancala_env.agents.network import MAX_BLOCKS, MAX_LOOKAHEAD, MAX_WIDTH
 from mancala_env.checks import brief, normal_name
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit.lanes import LANES
+from mancala_env.networks.design import Design, as_advised, find_network, name_of
+from mancala_env.networks.network import MAX_BLOCKS, MAX_LOOKAHEAD, MAX_WIDTH
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)

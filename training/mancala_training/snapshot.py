@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from mancala_env.agents.checkpoint import (
+from mancala_env.arrays import Ints, Packed
+from mancala_env.errors import FileError
+from mancala_env.networks.checkpoint import (
     as_metadata,
     json_field,
     read_tensors,
     write_tensors,
 )
-from mancala_env.agents.design import Tensors
-from mancala_env.agents.model import Spec
-from mancala_env.arrays import Ints, Packed
-from mancala_env.errors import FileError
+from mancala_env.networks.design import Tensors
+from mancala_env.networks.model import Spec
 from mancala_env.rules import packing
 from mancala_training.config import Config, recorded_config
 from mancala_training.replay import Samples

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from mancala_env.agents.checkpoint import Checkpoint
-from mancala_env.agents.design import Design, Tensors
-from mancala_env.agents.devices import has_fast_bfloat16, pick_device
-from mancala_env.agents.model import NotFiniteError
+from mancala_env.networks.checkpoint import Checkpoint
+from mancala_env.networks.design import Design, Tensors
+from mancala_env.networks.devices import has_fast_bfloat16, pick_device
+from mancala_env.networks.model import NotFiniteError
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
 from mancala_training.footprint import check_memory, check_memory_to_save

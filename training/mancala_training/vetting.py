@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor
 
-from mancala_env.agents.design import Design, Tensors
-from mancala_env.agents.model import Model
 from mancala_env.errors import InvalidArgumentError
+from mancala_env.networks.design import Design, Tensors
+from mancala_env.networks.model import Model
 from mancala_env.rules.game import Game
 
 

@@ -9,12 +9,12 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from mancala_env.agents.model import Model
-from mancala_env.agents.searches import gumbel
 from mancala_env.arrays import Bools, Floats
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, PLAYER, column
+from mancala_env.networks.model import Model
+from mancala_env.search import gumbel
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.replay import Samples
 from mancala_training.sections import SelfPlayConfig
@@ -37,7 +37,7 @@ class AlphaZero(Algorithm[Settings]):
         """Search and move. Returns every position of the rounds that this decides."""
         roots, everyone = rounds.packed, np.arange(len(rounds))
         noise = rounds.rng.gumbel(size=(len(rounds), self.spec.actions)).astype(np.float32)
-        found = gumbel.search(model, roots, self.settings.simulations, noise)
+        found = gumbel.search(rounds.rules, model.score, roots, self.settings.simulations, noise)
         unknown = np.zeros((len(rounds), 1), np.float32)
         pending = Samples.joined([rounds.pending, Samples(roots, unknown, found.policy)])
         origins = np.concatenate([rounds.pending_rounds, everyone])
@@ -54,7 +54,7 @@ class AlphaZero(Algorithm[Settings]):
         samples.values[:, 0] = results[origins[known]] * (1 - 2 * column(samples.packed, PLAYER))
         rounds.pending, rounds.pending_rounds = pending.rows(~known), origins[~known]
         rounds.restart(ended)
-        model.simulator_calls += self._open_at_random(rounds, ended)
+        model.simulator_calls += found.played + self._open_at_random(rounds, ended)
         return samples
 
     def value_loss(self, outputs: Tensor, batch: Samples) -> Tensor:

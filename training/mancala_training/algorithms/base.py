@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, TypeVar
 import torch
 from torch import Tensor
 
-from mancala_env.agents.model import Model, Spec
+from mancala_env.networks.model import Model, Spec
 from mancala_training.replay import Samples
 from mancala_training.sections import SelfPlayConfig
 from mancala_training.self_play import Rounds

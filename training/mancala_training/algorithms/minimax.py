@@ -12,15 +12,6 @@ from pydantic import Field
 from torch import Tensor
 
 from mancala_env.agents.base import with_random_moves
-from mancala_env.agents.model import Model, Spec
-from mancala_env.agents.searches import minimax_tree
-from mancala_env.agents.searches.minimax import search
-from mancala_env.agents.searches.minimax_tree import (
-    POLICY_TEMPERATURE,
-    UNSCORED,
-    Forest,
-    children_of,
-)
 from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.engine.board import total
 from mancala_env.engine.random_play import new_streams
@@ -28,6 +19,15 @@ from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, gain, is_over, side
 from mancala_env.engine.storage import CAPTURED, QUIET, column, load, store
 from mancala_env.jit import compiled, inlined
+from mancala_env.networks.model import Model, Spec
+from mancala_env.search import minimax_tree
+from mancala_env.search.minimax import search
+from mancala_env.search.minimax_tree import (
+    POLICY_TEMPERATURE,
+    UNSCORED,
+    Forest,
+    children_of,
+)
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.replay import Samples
 from mancala_training.sections import SelfPlayConfig, Share
@@ -67,11 +67,13 @@ class Minimax(Algorithm[Settings]):
         # The network does not see quiet, so its targets must not depend on it.
         roots = rounds.packed.copy()
         roots[:, QUIET] = 0
-        best = search(model, forest, self._search, roots, np.zeros(size, np.float32)).argmax(axis=1)
+        for_margin = np.zeros(size, np.float32)
+        values, played = search(rules, model.score, forest, self._search, roots, for_margin)
+        model.simulator_calls += played
         room = Samples.empty(len(forest.chances) + size, self.spec)
         made = collect(rules, forest, settings.stall_chance, settings.second_chance, room)
 
-        streams = new_streams(rounds.rng, size)
+        best, streams = values.argmax(axis=1), new_streams(rounds.rng, size)
         actions = with_random_moves(rules, rounds.packed, best, settings.random_moves, streams)
         ended = rounds.play(actions)
         ending = self._on_board(rounds.packed) <= _ENDING * self.spec.game.counters

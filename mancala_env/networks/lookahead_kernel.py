@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.agents.features import LEAD, SIGN, WINDOWS
 from mancala_env.arrays import Floats
 from mancala_env.jit import compiled, inlined
 from mancala_env.jit.lanes import LANES, Lanes, add_up, read, spread, where_above, write
+from mancala_env.networks.features import LEAD, SIGN, WINDOWS
 
 Nodes = NDArray[np.int16]
 Table = tuple[NDArray[Any], Floats, tuple[int, int]]

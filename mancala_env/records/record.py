@@ -13,9 +13,9 @@ import pydantic
 from mancala_env.agents.registry import AgentLike, make_agent
 from mancala_env.checks import brief, check_format, flag, instance, unknown_name
 from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentError, MancalaError
-from mancala_env.evaluation.playback import Data, replay_page, reviewed_playback
-from mancala_env.evaluation.review import review_game
 from mancala_env.files import FileKind, PathLike, prepare_folder, read_text, write_atomically
+from mancala_env.records.playback import Data, replay_page, reviewed_playback
+from mancala_env.records.review import review_game
 from mancala_env.render import page, svg
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position

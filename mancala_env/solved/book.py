@@ -19,14 +19,14 @@ from mancala_env.checks import one_of, printable
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, column
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.evaluation.holding import Attempts, seats_owed, try_to_hold
-from mancala_env.evaluation.make_book import find_contested
-from mancala_env.evaluation.make_suite import SPLITS
-from mancala_env.evaluation.suite import Suite, as_json, read_positions
 from mancala_env.files import write_atomically
 from mancala_env.progress import progress_bar
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, as_game, describe, round_rules, round_settings
+from mancala_env.solved.holding import Attempts, seats_owed, try_to_hold
+from mancala_env.solved.make_book import find_contested
+from mancala_env.solved.make_suite import SPLITS
+from mancala_env.solved.suite import Suite, as_json, read_positions
 from mancala_env.solver.solve import shared_solver
 from mancala_env.solver.table_cache import solved_once
 

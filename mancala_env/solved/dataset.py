@@ -15,15 +15,15 @@ from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.state import first_hole
 from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, QUIET, ROUND, column, to_packed
 from mancala_env.errors import InvalidArgumentError, SolverLimitError
-from mancala_env.evaluation.book import BOOK_VERSION, book_states
-from mancala_env.evaluation.make_suite import SPLITS
-from mancala_env.evaluation.suite import SUITE_VERSION, load_suite
 from mancala_env.files import FileKind, PathLike, write_atomically
 from mancala_env.memory import require_memory
 from mancala_env.progress import progress_bar
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, as_game, describe, observe_packed
 from mancala_env.rules.position import Position
+from mancala_env.solved.book import BOOK_VERSION, book_states
+from mancala_env.solved.make_suite import SPLITS
+from mancala_env.solved.suite import SUITE_VERSION, load_suite
 from mancala_env.solver.solve import MAX_NODES, MEMORY_MB, Solver, within_reach
 
 DATASET_FORMAT = 1

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mancala_env.agents.model import Model
-from mancala_env.agents.searches import gumbel, minimax
 from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.engine.rules import Rules
 from mancala_env.rules.game import Game
+from mancala_env.search import Score, gumbel, minimax
 
 
 class Search(NamedTuple):
@@ -15,13 +15,13 @@ class Search(NamedTuple):
     Attributes:
         values: How many value outputs it has in a game.
         sees_score: Whether those depend on the score.
-        decide: From a model, rows [B, 8], `simulations` and the checkpoint's `stall_chance`, each
-            move's value [B, A] and the moves to play [B].
+        decide: From the rules, a network, rows [B, 8], `simulations` and the checkpoint's
+            `stall_chance`, each move's value [B, A] and the moves to play [B].
     """
 
     values: Callable[[Game], int]
     sees_score: bool
-    decide: Callable[[Model, Packed, int, float], tuple[Floats, Ints]]
+    decide: Callable[[Rules, Score, Packed, int, float], tuple[Floats, Ints]]
 
 
 SEARCHES = {

@@ -10,11 +10,11 @@ from mancala_env.arrays import Floats, Packed
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, column
-from mancala_env.evaluation.holding import try_to_hold
-from mancala_env.evaluation.make_suite import SPLITS
 from mancala_env.progress import progress_bar
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, initial_packed
+from mancala_env.solved.holding import try_to_hold
+from mancala_env.solved.make_suite import SPLITS
 from mancala_env.solver.solve import MAX_NODES, Solver, within_reach
 
 BOOK_SIZE = 1000

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mancala_env.agents import lookahead_kernel as kernel
-from mancala_env.agents.features import LEAD, PATTERN_LEVELS, PER_NODE, SIGN, WINDOWS
+from mancala_env.networks import lookahead_kernel as kernel
+from mancala_env.networks.features import LEAD, PATTERN_LEVELS, PER_NODE, SIGN, WINDOWS
 
 
 class Lookahead(nn.Module):

@@ -13,11 +13,11 @@ from mancala_env.arrays import Floats, PositionRows
 from mancala_env.cache import digest
 from mancala_env.checks import one_of
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.evaluation.make_suite import SPLITS, find_critical
 from mancala_env.files import write_atomically
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, as_game, describe, round_settings
 from mancala_env.rules.position import Position
+from mancala_env.solved.make_suite import SPLITS, find_critical
 from mancala_env.solver.table_cache import solved_once
 
 SUITE_VERSION = 1

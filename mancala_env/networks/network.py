@@ -5,12 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mancala_env.agents.features import PATTERN_LEVELS, WINDOWS
-from mancala_env.agents.lookahead import Lookahead
-from mancala_env.agents.model import Spec
 from mancala_env.checks import whole_number
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit.lanes import LANES
+from mancala_env.networks.features import PATTERN_LEVELS, WINDOWS
+from mancala_env.networks.lookahead import Lookahead
+from mancala_env.networks.model import Spec
 
 MAX_WIDTH, MAX_BLOCKS, MAX_LOOKAHEAD = 2048, 32, 256
 

@@ -14,7 +14,11 @@ import safetensors
 import safetensors.torch
 import torch
 
-from mancala_env.agents.design import (
+from mancala_env.checks import brief, check_format, probability
+from mancala_env.errors import FileError, MancalaError
+from mancala_env.files import PathLike, as_path, check_readable, write_atomically
+from mancala_env.memory import explained_memory
+from mancala_env.networks.design import (
     Design,
     NetworkLike,
     Tensors,
@@ -23,11 +27,7 @@ from mancala_env.agents.design import (
     find_network,
     name_of,
 )
-from mancala_env.agents.features import FEATURES_VERSION
-from mancala_env.checks import brief, check_format, probability
-from mancala_env.errors import FileError, MancalaError
-from mancala_env.files import PathLike, as_path, check_readable, write_atomically
-from mancala_env.memory import explained_memory
+from mancala_env.networks.features import FEATURES_VERSION
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.rules.observation import OBSERVATION_VERSION
 

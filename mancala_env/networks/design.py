@@ -7,15 +7,15 @@ from typing import Any
 import torch
 from torch import nn
 
-from mancala_env.agents.features import feature_size, tree_size
-from mancala_env.agents.importing import import_named
-from mancala_env.agents.model import Model, Spec
-from mancala_env.agents.network import Network
-from mancala_env.agents.searches import SEARCHES
 from mancala_env.checks import brief, one_of
 from mancala_env.errors import InvalidArgumentError, MancalaError
+from mancala_env.importing import import_named
+from mancala_env.networks.features import feature_size, tree_size
+from mancala_env.networks.model import Model, Spec
+from mancala_env.networks.network import Network
 from mancala_env.rules.game import Game, encoding_of, round_rules
 from mancala_env.rules.observation import OBSERVATIONS
+from mancala_env.search.guided import SEARCHES
 
 INPUTS = ("features", *OBSERVATIONS)
 

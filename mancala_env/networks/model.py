@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mancala_env.agents.features import features, features_and_tree
 from mancala_env.arrays import Floats, Packed
 from mancala_env.checks import brief
 from mancala_env.engine.batched import random_openings
 from mancala_env.engine.storage import PLAYER, QUIET, column
 from mancala_env.errors import InvalidArgumentError
+from mancala_env.networks.features import features, features_and_tree
 from mancala_env.rules.game import Game, encoding_of
 
 # On a CPU torch compiles a bfloat16 product afresh for each new shape, so we use few shapes.

@@ -8,7 +8,7 @@ import numpy as np
 from mancala_env.agents.adapters import SamplingAgent
 from mancala_env.agents.base import PackedAgent
 from mancala_env.checks import printable
-from mancala_env.evaluation.review import Review
+from mancala_env.records.review import Review
 from mancala_env.render import page, text
 from mancala_env.render.steps import Step, move_steps, opening_steps
 from mancala_env.rules.game import Game

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.agents.model import Model
-from mancala_env.agents.searches import gumbel_tree as tree
 from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.engine.rules import Rules
+from mancala_env.search import Score
+from mancala_env.search import gumbel_tree as tree
 
 # In play the margin keeps a small say, so that a round that is decided is still played well.
 _MARGIN_WEIGHT = 0.02
@@ -24,39 +25,47 @@ class Found(NamedTuple):
         actions: The moves [B] that sequential halving left.
         policy: The improved policy [B, A], from the completed Q-values.
         values: The completed Q-values [B, A]; minus infinity if illegal.
+        played: How many moves the search played.
     """
 
     actions: Ints
     policy: Floats
     values: Floats
+    played: int
 
 
-def decide(model: Model, roots: Packed, simulations: int, _: float) -> tuple[Floats, Ints]:
+def decide(
+    rules: Rules, score: Score, roots: Packed, simulations: int, _: float
+) -> tuple[Floats, Ints]:
     """Search without noise. With 0 `simulations` that is the policy head's first choice."""
-    noise = np.zeros((len(roots), model.spec.actions), np.float32)
-    found = search(model, roots, simulations, noise, _MARGIN_WEIGHT)
+    noise = np.zeros((len(roots), rules.actions()), np.float32)
+    found = search(rules, score, roots, simulations, noise, _MARGIN_WEIGHT)
     return found.values, found.actions
 
 
 def search(
-    model: Model, roots: Packed, simulations: int, noise: Floats, margin_weight: float = 0.0
+    rules: Rules,
+    score: Score,
+    roots: Packed,
+    simulations: int,
+    noise: Floats,
+    margin_weight: float = 0.0,
 ) -> Found:
     """Search from `roots` [B, 8] with Gumbel `noise` [B, A], scoring at most `simulations`.
 
     The root is one of those positions, and is always scored.
     """
-    rules, visits = model.spec.game.rules, max(simulations - 1, 0)
+    visits = max(simulations - 1, 0)
     forest = tree.new_forest(roots, noise, visits)
     settings = (_schedule(rules.actions(), visits), margin_weight)
     waiting = len(roots)
     while waiting:
-        policy, value = model.score(forest.packed[forest.waiting[:waiting]])
+        policy, value = score(forest.packed[forest.waiting[:waiting]])
         scores = (policy.copy(), np.tanh(value[:, 0]))
         waiting = tree.advance(rules, tuple(forest), *settings, *scores)
-    model.simulator_calls += int(forest.used.sum()) - len(roots)
-    found = Found(np.empty(len(roots), np.int64), np.empty_like(noise), np.empty_like(noise))
+    found = np.empty(len(roots), np.int64), np.empty_like(noise), np.empty_like(noise)
     tree.conclude(tuple(forest), *found)
-    return found
+    return Found(*found, int(forest.used.sum()) - len(roots))
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,0 +1,1 @@
+"""What a network sees, the built-in one and a user's, checkpoints and devices."""

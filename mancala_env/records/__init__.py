@@ -1,0 +1,1 @@
+"""A game's record, the solver's review of it, and the viewer's data."""

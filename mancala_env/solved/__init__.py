@@ -1,0 +1,1 @@
+"""Sets of solved positions: books, suites and datasets."""
