@@ -1,0 +1,65 @@
+"""Training agents, and drawing their runs."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+def train(
+    source: Annotated[str, Argument(metavar="GAME|CONFIG.toml", help="A game, or a config file.")],
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="The run folder. By default a new one in runs/.")
+    ] = None,
+    minutes: Annotated[float | None, Option(metavar="M", help="The budget in minutes.")] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="The budget in self-play moves.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Seeds the weights and games.")] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A config key, such as network.width=256."),
+    ] = None,
+    init: Annotated[
+        str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")
+    ] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Processes to train with.")] = None,
+    device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the last save, if any.")] = False,
+) -> None:
+    """Train an agent by self-play, then evaluate it."""
+    import mancala_env as me
+    import mancala_training
+    from mancala_cli import parsing, tables
+    from mancala_training.monitor import monitored_book
+
+    flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
+    flags |= {"workers": workers, "device": device, "resume": resume or None}
+    changes = parsing.settings(settings) | {k: v for k, v in flags.items() if v is not None}
+    result = mancala_training.train(source, changes=changes)
+    if result is None:
+        return
+    if not result.finished:
+        raise typer.Exit(1)
+    tables.say(f"Checkpoint: {result.checkpoint}", "")
+    against = ["random", "greedy", "alphabeta:depth=6"]
+    game, games = result.config.rules(), result.config.report.games
+    # No search keeps this short: a match can run to thousands of moves.
+    agent = me.make_agent(result, game, simulations=0, network=result.config.network.module)
+    graded = monitored_book(result.config) is not None
+    tables.show_layout(me.evaluate(agent, game, against, games, grade=graded).layout())
+
+
+def plot(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Run folders.")],
+    out: Annotated[str, Option(metavar="FILE.png", help="The picture to write.")],
+    x: Annotated[
+        str,
+        Option("--x", metavar="COST", help="seconds, env_steps, simulator_calls or network_evals."),
+    ] = "seconds",
+    y: Annotated[
+        str | None, Option("--y", metavar="METRIC", help="Another metric, such as value_loss.")
+    ] = None,
+) -> None:
+    """Draw the grade of runs against their cost. Runs that differ only in seed share a line."""
+    from mancala_cli.plot import plot_runs
+
+    plot_runs(runs, out, x, y)
