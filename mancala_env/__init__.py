@@ -38,7 +38,7 @@ from mancala_env.solved.suite import load_suite
 from mancala_env.solver.match import solve_match
 from mancala_env.solver.solve import solve, solve_batch
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Agent",
