@@ -7,6 +7,7 @@ import os
 import re
 import secrets
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -84,6 +85,26 @@ def read_text(path: PathLike, what: str, max_bytes: int) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def read_json(path: PathLike, what: str, max_bytes: int) -> Any:
+    """What a JSON file holds. A key that is given twice is refused, since one would be lost."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in found:
+                raise FileError(
+                    f"Cannot use the {what} {path}. The key {brief(key)} is given twice."
+                )
+            found[key] = value
+        return found
+
+    text = read_text(path, what, max_bytes)
+    try:
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise FileError(f"The {what} {path} is cut off or is not JSON: {error}.") from None
+
+
 def prepare_folder(folder: PathLike) -> Path:
     """Create `folder` and prove that it takes files, so that work does not fail at its end."""
     folder = as_path(folder)
@@ -120,10 +141,13 @@ def prepare_file(path: PathLike, kind: FileKind | None = None) -> Path:
     return path
 
 
-def write_atomically(path: PathLike, data: bytes | str, kind: FileKind | None = None) -> None:
+def write_atomically(
+    path: PathLike, data: bytes | str, kind: FileKind | None = None, *, replace: bool = True
+) -> None:
     """Replace `path` with `data`. After a crash or a full disk the old file is still whole.
 
     Give the `kind` whenever a user chose the name, so that a slip costs them no other file.
+    Without `replace`, a file that is there stays, even one that another process has just written.
     """
     path = prepare_file(path, kind)
     partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
@@ -132,12 +156,26 @@ def write_atomically(path: PathLike, data: bytes | str, kind: FileKind | None = 
             file.write(data.encode(errors="backslashreplace") if isinstance(data, str) else data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        if replace:
+            partial.replace(path)
+        else:
+            _name_once(partial, path)
+    except FileExistsError:
+        raise FileError(f"Not writing {path}: it exists, and is never overwritten.") from None
     except (OSError, ValueError) as error:
         raise FileError(f"Cannot write {path}: {_cause(error)}.") from error
     finally:
         with contextlib.suppress(OSError):
             partial.unlink()
+
+
+def _name_once(partial: Path, path: Path) -> None:
+    try:
+        path.hardlink_to(partial)
+    except OSError:
+        # Either the name is taken, which this finds again, or the file system has no links.
+        path.touch(exist_ok=False)
+        partial.replace(path)
 
 
 def _head(path: Path) -> bytes:

@@ -13,7 +13,7 @@ import pydantic
 from mancala_env.agents.registry import AgentLike, make_agent
 from mancala_env.checks import brief, check_format, flag, instance, unknown_name
 from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentError, MancalaError
-from mancala_env.files import FileKind, PathLike, prepare_folder, read_text, write_atomically
+from mancala_env.files import FileKind, PathLike, prepare_folder, read_json, write_atomically
 from mancala_env.records.playback import Data, replay_page, reviewed_playback
 from mancala_env.records.review import review_game
 from mancala_env.render import page, svg
@@ -159,13 +159,11 @@ class GameRecord:
 
 def load_record(path: PathLike) -> GameRecord:
     """Read and check a record that `GameRecord.save` wrote."""
-    text = read_text(path, "record", MAX_RECORD_BYTES)
+    stored = read_json(path, "record", MAX_RECORD_BYTES)
     try:
-        return GameRecord.from_dict(json.loads(text, object_pairs_hook=_without_repeats))
+        return GameRecord.from_dict(stored)
     except MancalaError as error:
         raise FileError(f"Cannot use the record {path}. {error}") from None
-    except (ValueError, RecursionError) as error:
-        raise FileError(f"The record {path} is cut off or is not JSON: {error}.") from None
 
 
 def prepare_records_folder(folder: PathLike) -> Path:
@@ -220,12 +218,3 @@ def _explain(error: Any, stored: dict[str, Any]) -> str:
     if error["type"] == "missing":
         return f"The key {'.'.join(error['loc'])!r} is missing."
     return f"{key!r} must be {_Stored.model_fields[key].description}, not {brief(stored[key])}."
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise FileError(f"The key {brief(key)} is given twice.")
-        found[key] = value
-    return found

@@ -1,0 +1,1 @@
+"""A budget for anybody's training loop, the file of its result, and comparisons over seeds."""
