@@ -98,6 +98,23 @@ def test_a_window_opens_closes_and_is_left_out_of_copies(wari, monkeypatch):
         on_screen.get_surface()
 
 
+def test_plain_pygame_draws_in_its_one_display(wari, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.delattr(pygame, "Window")
+    monkeypatch.setattr("mancala_env.render.view.FRAMES_PER_SECOND", 0)
+    other, env, drawn = (me.make(wari, render_mode=m) for m in ("human", "human", "rgb_array"))
+    for each in (other, env, drawn):
+        each.reset()
+    other.close()
+    for each in (env, drawn):
+        each.step(2)
+    shown = pygame.surfarray.array3d(pygame.display.get_surface()).swapaxes(0, 1)
+    np.testing.assert_array_equal(shown, drawn.render())
+    pygame.event.post(pygame.event.Event(pygame.WINDOWCLOSE, window=None))
+    env.render()
+    assert pygame.display.get_surface() is None
+
+
 def test_a_missing_library_gets_its_install_line(wari, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygame", None)
     env = me.make(wari, render_mode="rgb_array")
