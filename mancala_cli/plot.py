@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from mancala_cli import tables
 from mancala_env.checks import one_of
-from mancala_env.files import FileKind, prepare_file, write_atomically
-from mancala_env.render.curves import COSTS, as_png
+from mancala_env.render.curves import COSTS, draw
+from mancala_env.render.figures import prepare_picture, save_figure
 from mancala_env.rules.game import describe
 from mancala_training.plot import by_game, differing, lines_of, panels_of, read_runs
 
@@ -13,8 +13,8 @@ from mancala_training.plot import by_game, differing, lines_of, panels_of, read_
 def plot_runs(folders: Sequence[str], out: str, x: str, measure: str | None) -> None:
     """Draw the runs, and list each line's runs and all the settings that set it apart."""
     x, runs = one_of("x axis", x, COSTS), read_runs(folders)
-    path = prepare_file(out, FileKind.PNG)
-    write_atomically(path, as_png(panels_of(runs, measure), x), FileKind.PNG)
+    path = prepare_picture(out)
+    save_figure(draw(panels_of(runs, measure), x), path)
     for game, own in by_game(runs).items():
         tables.say(describe(game))
         keys = differing([run.settings for run in own])

@@ -28,6 +28,8 @@ class FileKind(enum.Enum):
     RECORD = "a game record", rb'[^{"]*\{[^{]*"kind"\s*:\s*"mancala-env game record"'
     GIF = "a GIF", rb"GIF8[79]a"
     PNG = "a PNG image", rb"\x89PNG"
+    PDF = "a PDF", rb"%PDF"
+    SVG = "an SVG image", rb"\W*(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg"
     HTML = "an HTML page", rb"(?i)\W*<(!doctype )?html"
     NPZ = "an .npz archive", rb"PK\x03\x04.{1,100}\.npy"
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import numpy as np
@@ -10,10 +11,11 @@ import tomli_w
 
 import mancala_env as me
 from mancala_cli.plot import plot_runs
-from mancala_env.render.curves import as_png
+from mancala_env.render.figures import matplotlib, save_figure
+from mancala_training import train
 from mancala_training.curves import Panel, draw
 from mancala_training.plot import Run, lines_of, panels_of, read_runs
-from support import DATA
+from support import DATA, TINY_RUN
 
 RELEASED = [DATA / "format1/run", DATA / "format1/lam_waladach_run"]
 
@@ -82,14 +84,55 @@ def test_one_run_has_its_interval_as_the_band():
     assert band_of(axes) == {(1, 5), (1, 15), (3, 25), (3, 35)}
 
 
-def test_a_runs_own_curve_is_the_same_drawing(tiny_run):
-    drawn = as_png(panels_of(read_runs([tiny_run])))
-    assert (tiny_run.folder / "curve.png").read_bytes() == drawn
+def test_a_runs_own_curve_is_the_same_drawing(tiny_run, tmp_path):
+    plot_runs([tiny_run], tmp_path / "drawn.png", "seconds", None)
+    assert (tiny_run.folder / "curve.png").read_bytes() == (tmp_path / "drawn.png").read_bytes()
 
 
-def test_labels_stay_text():
+@pytest.mark.parametrize(
+    ("name", "beginning"), [("a.pdf", b"%PDF"), ("a.SVG", b"<?xml"), ("a", b"\x89PNG")]
+)
+def test_a_picture_follows_its_suffix_and_replaces_its_own_kind(tmp_path, name, beginning):
+    for _ in range(2):
+        save_figure(matplotlib("figure").Figure((1, 1)), tmp_path / name)
+    assert (tmp_path / name).read_bytes().startswith(beginning)
+
+
+def test_an_unknown_suffix_is_refused(tmp_path):
+    with pytest.raises(me.InvalidArgumentError, match=r"'\.jpg'.*\.png, \.pdf or \.svg"):
+        plot_runs(RELEASED, tmp_path / "a.jpg", "seconds", None)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_backend_that_is_not_installed_is_not_needed(tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "not_installed")
+    program = (
+        "import os, sys; from mancala_env.render.figures import matplotlib, save_figure;"
+        "save_figure(matplotlib('figure').Figure(), sys.argv[1]); print(os.environ['MPLBACKEND'])"
+    )
+    said = subprocess.check_output([sys.executable, "-c", program, tmp_path / "a.png"], text=True)
+    assert said.strip() == "not_installed"
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("broken", ["__init__", "add_scalar", "close"])
+def test_no_failure_of_a_chart_costs_the_run(tmp_path, monkeypatch, capsys, broken):
+    def fail(*_, **__):
+        raise RuntimeError("Out of order.")
+
+    monkeypatch.setattr(f"torch.utils.tensorboard.SummaryWriter.{broken}", fail)
+    monkeypatch.setattr("mancala_training.monitor.draw", fail)
+    result = train(TINY_RUN, changes={"out": tmp_path, "steps": 32})
+    assert (result.finished, len(result.metrics)) == (True, 2)
+    said = capsys.readouterr().err
+    for chart in ("curve.png", "tensorboard"):
+        assert said.count(f"without its {chart}. RuntimeError: Out of order.") == 1
+
+
+def test_labels_stay_text(tmp_path):
     panel = Panel("A game", {r"_runs/$\frac$" + "\n": [reports((1, 10))]})
-    assert as_png([panel]).startswith(b"\x89PNG")
+    save_figure(draw([panel]), tmp_path / "a.png")
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
     assert draw([panel]).axes[0].get_legend().texts[0].get_text() == r"_runs/$\frac$\n"
 
 

@@ -50,7 +50,7 @@ def train(
 
 def plot(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="Run folders.")],
-    out: Annotated[str, Option(metavar="FILE.png", help="The picture to write.")],
+    out: Annotated[str, Option(metavar="FILE", help="The picture: a .png, .pdf or .svg.")],
     x: Annotated[
         str,
         Option("--x", metavar="COST", help="seconds, env_steps, simulator_calls or network_evals."),

@@ -1,6 +1,5 @@
 """Draws learning curves from rows of metrics, wherever they came from."""
 
-import io
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -10,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mancala_env.arrays import Doubles
-from mancala_env.checks import one_of, printable, require
+from mancala_env.checks import one_of, printable
+from mancala_env.render.figures import matplotlib
 
 Rows = Sequence[Mapping[str, Any]]
 """The reports of one run, in order. Each has a cost and, if it was taken, the measure."""
@@ -61,7 +61,7 @@ def draw(panels: Sequence[Panel], x: str = "seconds") -> Any:
     Several runs of a line give their mean, in a band from the worst to the best, over the costs
     that all of them span. The band of one run is its 95% interval, where the rows have one.
     """
-    x, figures = one_of("x axis", x, COSTS), require("matplotlib.figure", "viz")
+    x, figures = one_of("x axis", x, COSTS), matplotlib("figure")
     rows = math.ceil(len(panels) / _COLUMNS)
     columns = math.ceil(len(panels) / rows)
     legend = max(sum(_label(*line).count("\n") + 1 for line in p.lines.items()) for p in panels)
@@ -69,20 +69,13 @@ def draw(panels: Sequence[Panel], x: str = "seconds") -> Any:
     figure = figures.Figure(figsize=(width * columns, height * rows), layout="constrained")
     labels = list(dict.fromkeys(label for panel in panels for label in panel.lines))
     # Labels hold users' text, in which a dollar sign is no formula.
-    with require("matplotlib", "viz").rc_context({"text.parse_math": False, "text.usetex": False}):
+    with matplotlib().rc_context({"text.parse_math": False, "text.usetex": False}):
         for place, panel in enumerate(panels, 1):
             _draw_panel(figure.add_subplot(rows, columns, place), panel, x, labels)
     if any(len(runs) > 1 for panel in panels for runs in panel.lines.values()):
         note = "Several runs: their mean and range. One run: its 95% interval, if it has one."
         figure.supxlabel(note, fontsize="x-small", color=_GREY)
     return figure
-
-
-def as_png(panels: Sequence[Panel], x: str = "seconds") -> bytes:
-    """What `draw` makes, as the contents of a PNG file."""
-    picture = io.BytesIO()
-    draw(panels, x).savefig(picture, format="png", dpi=120)
-    return picture.getvalue()
 
 
 def _draw_panel(axes: Any, panel: Panel, x: str, labels: list[str]) -> None:
@@ -102,7 +95,7 @@ def _draw_panel(axes: Any, panel: Panel, x: str, labels: list[str]) -> None:
     axes.autoscale_view()
     axes.set_xlim(left=0)
     if x != "seconds":
-        axes.xaxis.set_major_formatter(require("matplotlib.ticker", "viz").EngFormatter(sep=""))
+        axes.xaxis.set_major_formatter(matplotlib("ticker").EngFormatter(sep=""))
     if panel.measure == "grade":
         axes.set_ylim(0, 102)
     elif panel.measure in _SHARES:

@@ -3,17 +3,17 @@
 import contextlib
 import dataclasses
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from mancala_env.agents.learned import LearnedAgent
 from mancala_env.checks import require
-from mancala_env.errors import FileError, MissingDependencyError
 from mancala_env.evaluation.evaluate import evaluate
 from mancala_env.evaluation.grade import grade_on
-from mancala_env.files import write_atomically
 from mancala_env.networks.checkpoint import Checkpoint
-from mancala_env.render.curves import as_png
+from mancala_env.render.curves import draw
+from mancala_env.render.figures import save_figure
 from mancala_env.solved.book import Book, has_book, is_shipped, load_openings
 from mancala_env.solved.suite import has_suite
 from mancala_env.solver.solve import within_reach
@@ -69,31 +69,22 @@ def measure(
 
 
 class Charts:
-    """TensorBoard events and the learning curve, each if its library is installed.
+    """TensorBoard events and the learning curve. No failure of either costs the run."""
 
-    Attributes:
-        missing: The message about a library that is not, if any.
-    """
-
-    def __init__(self, folder: Path, env_steps: int) -> None:
-        self._folder, self._last_drawn = folder, time.monotonic()
+    def __init__(self, folder: Path, env_steps: int, say: Callable[[str], None]) -> None:
+        self._folder, self._say, self._last_drawn = folder, say, time.monotonic()
         self._writer: Any = None
-        self._can_draw = False
-        self.missing = ""
-        try:
-            require("matplotlib.figure", "viz")
-            self._can_draw = True
+        self._failed: set[str] = set()
+        with self._forgiven(TENSORBOARD):
             tensorboard = require("torch.utils.tensorboard", "viz")
             # Hides what an interrupted run logged after the state that it resumes from.
             self._writer = tensorboard.SummaryWriter(folder / TENSORBOARD, purge_step=env_steps + 1)
-        except MissingDependencyError as error:
-            self.missing = f"Some charts are left out. {error}"
 
     def add(self, metrics: list[Metrics], *, last: bool) -> None:
         """Log the newest of `metrics`, and now and then draw them all."""
         row = metrics[-1]
-        if self._writer is not None:
-            with contextlib.suppress(OSError):  # A full disk is reported by the files that matter.
+        if TENSORBOARD not in self._failed:
+            with self._forgiven(TENSORBOARD):
                 for name in row.keys() - {"format"}:
                     self._writer.add_scalar(name, row[name], row["env_steps"])
                 self._writer.flush()
@@ -102,17 +93,23 @@ class Charts:
 
     def draw(self, metrics: list[Metrics]) -> None:
         """Write what `mancala plot` makes of this run, with `metrics` as its reports."""
-        if not self._can_draw:
-            return
-        try:
+        with self._forgiven(CURVE_FILE):
             run = dataclasses.replace(read_runs([self._folder])[0], metrics=metrics)
-        except FileError:  # Somebody's edit to config.toml must not end the run.
-            return
-        write_atomically(self._folder / CURVE_FILE, as_png(panels_of([run])))
+            save_figure(draw(panels_of([run])), self._folder / CURVE_FILE)
         self._last_drawn = time.monotonic()
 
     def close(self) -> None:
         """Finish the event file."""
         if self._writer is not None:
-            with contextlib.suppress(OSError):
+            with self._forgiven(TENSORBOARD):
                 self._writer.close()
+
+    @contextlib.contextmanager
+    def _forgiven(self, chart: str) -> Iterator[None]:
+        """Tell the user, once, that `chart` failed, and go on."""
+        try:
+            yield
+        except Exception as error:
+            if chart not in self._failed:
+                self._say(f"The run goes on without its {chart}. {type(error).__name__}: {error}")
+            self._failed.add(chart)

@@ -39,15 +39,13 @@ class Reporter:
         self._resumed = resumed
         self.metrics = list(resumed.metrics) if resumed else []
         self.wants_to_stop = False
-        self.charts = Charts(folder.path, resumed.totals.env_steps if resumed else 0)
         self._task = bar.add_task("Compiling (the first time only)", total=None)
         budget = f"{config.steps:,} moves" if config.steps else f"{config.minutes:g} minutes"
         verb = "Resuming" if resumed else "Training"
         self.say(f"{verb} {config.rules().title} in {folder.path}, for {budget} in all")
         if config.rules().has_rounds:
             self.say("It learns from single rounds, and then plays a match round by round.")
-        if self.charts.missing:
-            self.say(self.charts.missing)
+        self.charts = Charts(folder.path, resumed.totals.env_steps if resumed else 0, self.say)
 
     @functools.cached_property
     def _book(self) -> Book | None:

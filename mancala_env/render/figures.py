@@ -1,0 +1,53 @@
+"""Matplotlib figures, and the files that they go to. None of this needs a screen."""
+
+import contextlib
+import io
+import os
+import sys
+import threading
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from mancala_env.checks import brief, require
+from mancala_env.errors import InvalidArgumentError
+from mancala_env.files import FileKind, PathLike, as_path, prepare_file, write_atomically
+
+_KINDS = {"": FileKind.PNG, ".png": FileKind.PNG, ".pdf": FileKind.PDF, ".svg": FileKind.SVG}
+_importing = threading.Lock()
+
+
+def matplotlib(part: str = "") -> ModuleType:
+    """The library, or a `part` of it such as "figure", whatever MPLBACKEND says.
+
+    A notebook passes on a backend that may not be installed here, which would fail the import.
+    """
+    with _importing:
+        if "matplotlib" not in sys.modules and (backend := os.environ.pop("MPLBACKEND", "")):
+            try:
+                with contextlib.suppress(ValueError):
+                    require("matplotlib", "viz").rcParams["backend"] = backend
+            finally:
+                os.environ["MPLBACKEND"] = backend
+    return require(f"matplotlib.{part}" if part else "matplotlib", "viz")
+
+
+def prepare_picture(path: PathLike) -> Path:
+    """Prove that `save_figure` can write to `path`, before the work of drawing."""
+    suffix = as_path(path).suffix.lower()
+    path = prepare_file(path, _KINDS.get(suffix, FileKind.PNG))
+    if suffix not in _KINDS:
+        raise InvalidArgumentError(
+            f"Cannot write a picture as {brief(suffix)}. End its name in .png, .pdf or .svg."
+        )
+    return path
+
+
+def save_figure(figure: Any, path: PathLike) -> None:
+    """Write `figure` as the PNG, PDF or SVG that the suffix of `path` asks for."""
+    path = prepare_picture(path)
+    kind, picture = _KINDS[path.suffix.lower()], io.BytesIO()
+    # Journals refuse the Type 3 fonts that are the default.
+    with matplotlib().rc_context({"pdf.fonttype": 42}):
+        figure.savefig(picture, format=kind.name.lower(), dpi=120)
+    write_atomically(path, picture.getvalue(), kind)
