@@ -3,7 +3,9 @@
 import dataclasses
 import re
 import shutil
+from collections import UserDict, UserList
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -11,6 +13,7 @@ import torch
 import mancala_env as me
 from mancala_env import memory
 from mancala_training import Config, load_config, train
+from mancala_training.run_folder import differences
 from mancala_training.trainer import Trainer
 from support import ROOT, TINY_RUN
 
@@ -169,6 +172,33 @@ def test_keys_and_names_ignore_case():
     assert config.rules().options["opening"] == "never"
     with pytest.raises(me.InvalidArgumentError, match="'seed' is given twice"):
         load_config("french_wari", seed=1, Seed=2)
+
+
+def test_other_libraries_numbers_and_containers_are_taken_as_plain_ones():
+    """OmegaConf's containers are, like these, a Mapping and a Sequence but no dict or list."""
+    arguments = UserDict(sizes=UserList([np.int64(8), 4]), rate=np.float32(0.5), on=np.bool_(True))
+    arguments |= {"grid": np.eye(2, dtype=int), "scale": torch.tensor(2), "name": np.str_("a")}
+    given = {"network": UserDict(module="my.Net", arguments=arguments), "seed": np.uint8(3)}
+    config = load_config("kalah", given, holes_per_row=np.int32(4), steps=np.int64(7))
+    assert repr(config.network.arguments) == (
+        "{'sizes': [8, 4], 'rate': 0.5, 'on': True, 'grid': [[1, 0], [0, 1]], 'scale': 2, "
+        "'name': 'a'}"
+    )
+    assert "steps = 7\nseed = 3\n" in config.to_toml()
+    assert "holes_per_row = 4\n" in config.to_toml()
+
+
+def test_a_key_inside_the_arguments_keeps_its_dot(tmp_path):
+    arguments = {"Rates": {"body.0": 0.5, "body": {"0": 1}}, "a.b": 2}
+    config = load_config("kalah", network={"module": "my.Net", "arguments": arguments})
+    (tmp_path / "mine.toml").write_text(config.to_toml())
+    changed = load_config(tmp_path / "mine.toml", {"network.arguments.Rates.body.0": 3})
+    assert config.network.arguments == arguments
+    assert changed.network.arguments == {"Rates": {"body.0": 0.5, "body": {"0": 3}}, "a.b": 2}
+    other = config.updated({"network.arguments": {"Rates": {"body.0": 1}}})
+    assert differences(other.to_dict(), config) == [
+        'network.arguments.Rates."body.0" was 0.5 and is now 1'
+    ]
 
 
 @pytest.mark.parametrize("times", [1, 4])

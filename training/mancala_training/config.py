@@ -1,13 +1,16 @@
 """What a training run does. Values that a config leaves out come from its game's default file."""
 
+import functools
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 import pydantic
 import tomli_w
+import torch
 from pydantic import Field
 
 from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
@@ -37,6 +40,8 @@ HEADING = "# A resolved config of mancala-env.\n"
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
 _DEFAULT_ALGORITHM = "minimax"
 _BUDGETS = ("minutes", "steps")
+
+KeyPath = tuple[str, ...]
 
 
 class Config(Section):
@@ -143,8 +148,9 @@ def recorded_config(values: Mapping[str, Any]) -> Config:
 
 
 def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value of nested dicts under its dotted key."""
-    for key, value in values.items():
+    """Each value of nested dicts under its dotted key. As in TOML, a key with a dot is quoted."""
+    for name, value in values.items():
+        key = f'"{name}"' if "." in name else name
         if isinstance(value, Mapping):
             yield from flattened(value, f"{prefix}{key}.")
         else:
@@ -176,42 +182,53 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`base` with `changes` laid over it, table by table. A new budget replaces the old one."""
-    changes, values = _with_normal_keys(changes), dict(base)
-    if any(changes.get(key) is not None for key in _BUDGETS):
-        values = {key: value for key, value in values.items() if key not in _BUDGETS}
+    if not isinstance(changes, Mapping):
+        raise InvalidArgumentError(f"Changes to a config are a dict, not {brief(changes)}.")
+    given: dict[str, Any] = {}
     game_options = {option for kind in GAMES.values() for option in options_of(kind)}
-    for dotted, given in changes.items():
-        key, _, inner = (f"options.{dotted}" if dotted in game_options else dotted).partition(".")
-        value = {inner: given} if inner else given
-        if isinstance(value, pydantic.BaseModel):
-            value = value.model_dump()
-        if isinstance(value, Mapping):
-            value = _laid_over(values.get(key), _with_normal_keys(value))
-        if value is not None or key not in _BUDGETS:
-            values[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
-    return values
+    for path, value in _paths(_plain(changes)):
+        if path[0] in game_options - Config.model_fields.keys():
+            path = ("options", *path)
+        if value is not None or path[0] not in _BUDGETS:
+            nested = functools.reduce(lambda inner, key: {key: inner}, reversed(path), value)
+            given = _laid_over(given, nested)
+    replaced = _BUDGETS if given.keys() & _BUDGETS else ()
+    return _laid_over({key: base[key] for key in base if key not in replaced}, given)
 
 
-def _laid_over(below: object, changes: Mapping[str, Any]) -> dict[str, Any]:
-    values = dict(below) if isinstance(below, Mapping) else {}
-    for dotted, given in changes.items():
-        key, _, inner = str(dotted).partition(".")
-        value = {inner: given} if inner else given
-        values[key] = _laid_over(values.get(key), value) if isinstance(value, Mapping) else value
-    return values
+def _plain(value: Any) -> Any:
+    """`value` in Python's own types, if it is of NumPy's, OmegaConf's or the like."""
+    if isinstance(value, pydantic.BaseModel):
+        return value.model_dump()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(inner) for key, inner in value.items()}
+    if isinstance(value, np.generic | np.ndarray | torch.Tensor):
+        return value.tolist()
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        return [_plain(inner) for inner in value]
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def _with_normal_keys(values: Mapping[str, Any]) -> dict[str, Any]:
-    if not isinstance(values, Mapping):
-        raise InvalidArgumentError(f"Changes to a config are a dict, not {brief(values)}.")
-    normal = {}
-    for key, value in values.items():
-        # The names of a network's arguments are the user's, and keep their spelling.
-        ours, dot, theirs = str(key).partition("arguments.")
-        if (name := normal_name(ours) + dot + theirs) in normal:
-            raise InvalidArgumentError(f"The config key {brief(name)} is given twice.")
-        normal[name] = value
-    return normal
+def _paths(values: dict[str, Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Each value under its keys in our spelling. A network's arguments stay as they were given."""
+    seen = set()
+    for dotted, value in values.items():
+        keys = (*above, *dotted.split("."))
+        path = (*map(normal_name, keys[:2]), *keys[2:])
+        if path in seen:
+            raise InvalidArgumentError(f"The config key {brief('.'.join(path))} is given twice.")
+        seen.add(path)
+        if value and isinstance(value, dict) and len(path) == 1:
+            yield from _paths(value, path)
+        else:
+            yield path, value
+
+
+def _laid_over(below: object, above: Any) -> Any:
+    if not isinstance(above, dict):
+        return above
+    values = below if isinstance(below, dict) else {}
+    return values | {key: _laid_over(values.get(key), value) for key, value in above.items()}
 
 
 def _explain(error: Any, algorithm: str) -> str:
