@@ -60,6 +60,26 @@ def test_it_stores_each_position_with_its_movers_result():
     assert seats_seen == {-1, 0, 1}
 
 
+def test_a_dropped_round_takes_the_searchs_value_for_its_mover(wari, monkeypatch):
+    config = load_config(TINY_RUN, {"self_play.quiet_limit": 1}, algorithm="alphazero")
+    spec, search = config.spec(), gumbel.search
+    rounds = Rounds(spec, config.self_play, np.random.default_rng(0))
+    # Neither seat has a move that captures, so every round is dropped at once.
+    positions = [me.Position((1, 0, 0, 0, 0, 0) * 2, (23, 23), seat) for seat in (0, 1)] * 8
+    rounds.packed = packing.pack(wari.rules, wari.to_states(positions))
+
+    def hopeful(*arguments):
+        found = search(*arguments)
+        found.values[:] = 0.25
+        return found
+
+    monkeypatch.setattr(gumbel, "search", hopeful)
+    model = Model(spec, ignorant(wari, 0, "alphazero").network)
+    with model.searching():
+        samples = AlphaZero(spec, config.self_play).play(model, rounds)
+    assert samples.values[:, 0].tolist() == [0.25] * 16
+
+
 def test_a_short_run_learns_and_plays_without_noise(tmp_path, wari):
     changes = {"algorithm": "alphazero", "network.width": 32, "self_play.games": 128}
     changes |= {"learner.batch_size": 256, "report": TINY_RUN["report"] | {"times": 1}}

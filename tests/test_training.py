@@ -11,11 +11,16 @@ import torch
 
 import mancala_env as me
 from mancala_env.evaluation.grade import grade_on
+from mancala_env.networks.model import Model
 from mancala_env.networks.network import Network
+from mancala_env.rules import packing
+from mancala_env.solved.book import Book
+from mancala_env.solved.suite import Suite
 from mancala_training import load_config, train
+from mancala_training.algorithms.minimax import Minimax
 from mancala_training.replay import ReplayBuffer, Samples
 from mancala_training.self_play import Rounds
-from support import TINY_RUN, share_kept
+from support import TINY_RUN, ignorant, share_kept
 
 
 def tiny(folder, **changes):
@@ -61,6 +66,38 @@ def test_only_the_reports_consult_the_solver_and_nothing_is_learned_from_them(
     assert not {"grade", "keeps_outcome"} & unwatched.metrics[-1].keys()
     assert torch.equal(weights(graded), weights(unwatched))
     assert me.make_agent(unwatched, wari).act(wari.initial()) in range(6)
+
+
+@pytest.mark.parametrize(
+    ("captured", "drop_endings", "dropped"), [(19, 0.0, 0), (19, 0.4, 0.4), (19, 1, 1), (18, 1, 0)]
+)
+def test_endings_are_dropped_as_often_as_asked(wari, captured, drop_endings, dropped):
+    changes = {"games": 400, "simulations": 0, "drop_endings": drop_endings}
+    config = load_config(TINY_RUN, self_play=changes)
+    spec, left = config.spec(), 24 - captured
+    rounds = Rounds(spec, config.self_play, np.random.default_rng(0))
+    # The only move captures nothing, and leaves ten counters or twelve.
+    ending = me.Position((1, 0, 0, 0, 0, 0, 2 * left - 1, 0, 0, 0, 0, 0), (captured, captured), 0)
+    rounds.packed = packing.pack(wari.rules, wari.to_states([ending] * 400))
+    model = Model(spec, ignorant(wari, 0).network)
+    with model.searching():
+        Minimax(spec, config.self_play).play(model, rounds)
+    begun_again = packing.unpack(wari.rules, rounds.packed)[:, 12] == 0
+    assert begun_again.mean() == pytest.approx(dropped, rel=0.2)
+
+
+def test_reports_read_validation_and_never_test(tmp_path, monkeypatch):
+    read = set()
+    for kind in (Book, Suite):
+
+        def spy(self, name):
+            if name == "states":
+                read.add((type(self), self.split))
+            return object.__getattribute__(self, name)
+
+        monkeypatch.setattr(kind, "__getattribute__", spy)
+    train(tiny(tmp_path, steps=16, **{"report.openings": 2}))
+    assert read == {(Book, "validation"), (Suite, "validation")}
 
 
 def test_lam_waladach_trains_on_every_split():
