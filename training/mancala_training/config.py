@@ -193,7 +193,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
             nested = functools.reduce(lambda inner, key: {key: inner}, reversed(path), value)
             given = _laid_over(given, nested)
     replaced = _BUDGETS if given.keys() & _BUDGETS else ()
-    return _laid_over({key: base[key] for key in base if key not in replaced}, given)
+    return dict(_laid_over({key: base[key] for key in base if key not in replaced}, given))
 
 
 def _plain(value: Any) -> Any:
