@@ -1,4 +1,4 @@
-"""What a training run does. Values that a config leaves out come from its game's default file."""
+"""What a training run does. Values that a config leaves out come from its algorithm."""
 
 import functools
 import os
@@ -15,7 +15,7 @@ from pydantic import Field
 
 from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError
-from mancala_env.files import read_text, shipped_folder
+from mancala_env.files import read_text
 from mancala_env.games import GAMES
 from mancala_env.networks.design import Design, check_input, name_of
 from mancala_env.networks.model import Spec
@@ -52,7 +52,7 @@ class Config(Section):
     game: str
     """The game's name."""
     algorithm: str = _DEFAULT_ALGORITHM
-    """What is searched and learned. Each has a default file of its own."""
+    """What is searched and learned. Each has defaults of its own."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The game's options. Training covers every value of those that do not shape a round."""
     minutes: float | None = Field(None, gt=0, le=1_000_000)
@@ -171,12 +171,12 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
         raise InvalidArgumentError('The key "game" is missing. Add game = "french_wari", say.')
     game = one_of("game", values["game"], GAMES)
     algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
-    file = f"{game}.toml" if algorithm == _DEFAULT_ALGORITHM else f"{game}_{algorithm}.toml"
-    defaults = read_toml(shipped_folder("configs") / file)
+    kind = ALGORITHMS[algorithm]
+    defaults = merged({"minutes": 3, **kind.defaults}, kind.tuned.get(game, {}))
     network = values.get("network")
     # A whole network as release 0.1.0 spelled it still means that network.
     if isinstance(network, Mapping) and SHAPE - network.keys() == {"lookahead"}:
-        defaults["network"]["lookahead"] = 0
+        defaults = merged(defaults, {"network.lookahead": 0})
     return merged(defaults, values | {"game": game, "algorithm": algorithm})
 
 

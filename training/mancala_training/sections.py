@@ -112,13 +112,13 @@ class LearnerConfig(Section):
 
     batch_size: int = Field(ge=1, le=1_000_000)
     """Positions in an update."""
-    buffer_size: int = Field(ge=1, le=20_000_000)
+    buffer_size: int = Field(100_000, ge=1, le=20_000_000)
     """Positions that each rank keeps."""
     reuse: float = Field(gt=0, le=1000)
     """How often a position is trained on, on average."""
     learning_rate: float = Field(gt=0, le=1e30)
     """AdamW's highest rate. It falls in a line to zero as the budget is spent."""
-    weight_decay: float = Field(ge=0, le=1)
+    weight_decay: float = Field(0.01, ge=0, le=1)
     """AdamW's weight decay."""
     policy_weight: float = Field(ge=0, le=1000)
     """The policy loss's weight beside the value loss."""

@@ -32,6 +32,15 @@ class AlphaZero(Algorithm[Settings]):
     """See the module."""
 
     settings_kind = Settings
+    defaults = dict(
+        network=dict(input="preview", width=128, blocks=2, pattern_width=64),
+        self_play=dict(games=512, simulations=12, quiet_limit=20, even_split=1.0, opening_moves=10),
+        learner=dict(batch_size=1024, reuse=3.0, learning_rate=0.003, policy_weight=0.3),
+    )
+    tuned = dict(
+        lam_waladach=dict(self_play=dict(even_split=0.75, opening_moves=16)),
+        kalah=dict(self_play=dict(quiet_limit=200, opening_moves=8)),
+    )
 
     def play(self, model: Model, rounds: Rounds) -> Samples:
         """Search and move. Returns every position of the rounds that this decides."""

@@ -1,7 +1,8 @@
 """What the trainer asks of an algorithm."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Generic, TypeVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
 from torch import Tensor
@@ -19,9 +20,13 @@ class Algorithm(ABC, Generic[Settings]):
 
     Attributes:
         settings_kind: Its keys under `self_play`.
+        defaults: The config for any game, table by table.
+        tuned: What differs from that in the games that it was tuned for.
     """
 
     settings_kind: ClassVar[type[SelfPlayConfig]]
+    defaults: ClassVar[Mapping[str, Any]]
+    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 
     def __init__(self, spec: Spec, settings: Settings) -> None:
         self.spec, self.settings = spec, settings

@@ -54,6 +54,26 @@ class Minimax(Algorithm[Settings]):
     """See the module."""
 
     settings_kind = Settings
+    defaults = dict(
+        network=dict(input="features", width=128, blocks=2, pattern_width=64),
+        self_play=dict(
+            games=512,
+            simulations=12,
+            quiet_limit=24,
+            even_split=1.0,
+            random_moves=0.6,
+            stall_chance=0.005,
+        ),
+        learner=dict(batch_size=2048, reuse=1.5, learning_rate=0.005, policy_weight=1.0),
+    )
+    tuned = dict(
+        french_wari=dict(
+            network=dict(lookahead=32),
+            self_play=dict(simulations=24, quiet_limit=12, random_moves=0.8, drop_endings=0.4),
+        ),
+        lam_waladach=dict(self_play=dict(quiet_limit=12, even_split=0.75, second_chance=0.3)),
+        kalah=dict(self_play=dict(quiet_limit=200, random_moves=0.5, stall_chance=0.0)),
+    )
 
     def __init__(self, spec: Spec, settings: Settings) -> None:
         super().__init__(spec, settings)
