@@ -20,7 +20,7 @@ from mancala_training import load_config, train
 from mancala_training.algorithms.minimax import Minimax
 from mancala_training.replay import ReplayBuffer, Samples
 from mancala_training.self_play import Rounds
-from support import TINY_RUN, ignorant, share_kept
+from support import DATA, TINY_RUN, ignorant, share_kept
 
 
 def tiny(folder, **changes):
@@ -235,14 +235,36 @@ def test_default_folders_are_numbered_and_found_again(tmp_path, monkeypatch):
     assert train(load_config(TINY_RUN, steps=32, resume=True)).folder == first
 
 
-def test_a_run_under_the_first_releases_defaults_is_found_again(tmp_path, monkeypatch):
+def test_a_run_is_found_by_what_was_given_whatever_the_defaults_are_now(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    given = TINY_RUN | {"network": {"width": 8}}
-    then = {"network.lookahead": 0, "self_play.simulations": 12, "self_play.second_chance": 0.5}
-    first = train(load_config(given, then, steps=16))
-    train(load_config(given, then | {"self_play.simulations": 5}, steps=16))
-    resumed = train(load_config(given, steps=32, resume=True))
-    assert (resumed.folder, resumed.config.self_play) == (first.folder, first.config.self_play)
+    commands = [{}, {"learner.reuse": 2}, {"seed": 1}, {"algorithm": "alphazero"}]
+    begun = [train(load_config(TINY_RUN, given, steps=16)) for given in commands]
+    monkeypatch.setitem(Minimax.defaults["learner"], "learning_rate", 0.001)
+    for given, run in zip(commands, begun, strict=True):
+        resumed = train(load_config(TINY_RUN, given, steps=16, resume=True))
+        assert (resumed.folder, resumed.config.learner) == (run.folder, run.config.learner)
+    other = load_config(TINY_RUN, {"learner.learning_rate": 0.001}, steps=16, resume=True)
+    assert train(other).folder.name == "french_wari-5"
+
+
+def test_a_run_that_a_release_began_is_found_again(tmp_path, monkeypatch, capsys):
+    def released(number, old="", new=""):
+        folder = shutil.copytree(DATA / "format1/run", f"runs/french_wari-{number}")
+        file = tmp_path / folder / "config.toml"
+        file.write_text(file.read_text().replace(old, new))
+
+    monkeypatch.chdir(tmp_path)
+    released(1)
+    released(2, "reuse = 1.5", "reuse = 2.5")
+    released(3, "seed = 0", "seed = 1")
+    given = {"network.width": 8, "learner.buffer_size": 60, "steps": 16, "resume": True}
+    command = load_config(TINY_RUN | {"network": {}}, given)
+    assert train(command).folder.name == "french_wari-1"
+    assert "self_play.simulations was 12 and is now 24" in capsys.readouterr().err
+    released(4, "simulations = 12", "simulations = 5")
+    with pytest.raises(me.TrainingError, match=r"french_wari-4 or .*french_wari-1\. .*--out"):
+        train(command)
+    assert train(command.updated({"seed": 2})).folder.name == "french_wari-5"
 
 
 def test_init_starts_from_a_checkpoint_that_resuming_no_longer_needs(tiny_run, tmp_path):

@@ -39,7 +39,7 @@ HEADING = "# A resolved config of mancala-env.\n"
 
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
 _DEFAULT_ALGORITHM = "minimax"
-_BUDGETS = ("minutes", "steps")
+_BUDGETS, _WHERE = ("minutes", "steps"), {"out", "resume"}
 
 KeyPath = tuple[str, ...]
 
@@ -127,9 +127,9 @@ class Config(Section):
         """A copy with `changes`, whose keys may be dotted, as in "learner.batch_size"."""
         return type(self)(**merged(self.given(), changes))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, *, given_only: bool = False) -> dict[str, Any]:
         """What a run folder and a checkpoint record: all but `out` and `resume`."""
-        values = self.model_dump(exclude_none=True, exclude={"out", "resume"})
+        values = self.model_dump(exclude_unset=given_only, exclude_none=True, exclude=_WHERE)
         if self.network.module is not None:
             values["network"]["module"] = name_of(self.network.module)
         return values

@@ -92,6 +92,8 @@ def train(
             reporter = stack.enter_context(reporting(config, folder, resumed, callback))
             if asked.init and asked.init != config.init:
                 reporter.say(f"The run goes on from its own weights, not from {asked.init}.")
+            if resumed and not asked.out and (kept := differences(asked.to_dict(), config)):
+                reporter.say(f"It keeps its own settings, not today's defaults: {'; '.join(kept)}.")
         if ranks.size == 1 and config.workers > 1:
             ranks = stack.enter_context(start_workers(config.workers))
         with explaining_memory(config, weights):
@@ -147,9 +149,9 @@ def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks
         config = stored.updated(given)
     orders = first or _prepare(config, resumed, ranks)
     if not resumed or resumed.totals.share_of_budget(config) < 1:
-        folder.write_config(orders.config)
+        folder.write_config(orders.config, asked)
     elif not recorded:
-        folder.write_config(resumed.config)
+        folder.write_config(resumed.config, asked)
     return orders
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+import tomli_w
 
 from mancala_env.checks import one_of
 from mancala_env.errors import FileError, MancalaError, TrainingError
@@ -19,7 +20,7 @@ from mancala_env.games import GAMES
 from mancala_env.networks.checkpoint import LATEST, Checkpoint
 from mancala_env.networks.design import class_of
 from mancala_env.rules.game import Game, describe, round_rules
-from mancala_training.config import Config, flattened, merged
+from mancala_training.config import Config, flattened, read_toml, recorded_config
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
@@ -27,29 +28,11 @@ from mancala_training.snapshot import Snapshot, load_snapshot
 RUNS = Path("runs")
 CURVE_FILE, TENSORBOARD = "curve.png", "tensorboard"
 
-_CHECKPOINTS, _LOCK = "checkpoints", ".lock"
+_CHECKPOINTS, _GIVEN_FILE, _LOCK = "checkpoints", "given.toml", ".lock"
 # These may differ when a run is resumed. Any other change would make it another experiment.
-_MAY_CHANGE = (
-    "minutes",
-    "steps",
-    "workers",
-    "threads",
-    "device",
-    "precision",
-    "report",
-    "options",
-    "init",
-    "out",
-    "resume",
-)
+_HARDWARE = ("workers", "threads", "device", "precision")
+_MAY_CHANGE = ("minutes", "steps", *_HARDWARE, "report", "options", "init", "out", "resume")
 _SET_BY_INIT = tuple(f"network.{key}" for key in SHAPE)
-# The command that began a run under release 0.1.0 must still find it.
-_RELEASED_DEFAULTS = {
-    ("french_wari", "minimax"): {
-        "network": {"lookahead": 0},
-        "self_play": {"simulations": 12, "second_chance": 0.5},
-    }
-}
 
 
 class RunFolder:
@@ -67,9 +50,13 @@ class RunFolder:
                 raise
             raise FileError(f"{error} Mend it, or delete it: {STATE_FILE} holds a copy.") from None
 
-    def write_config(self, config: Config) -> None:
-        """Record the resolved config."""
+    def write_config(self, config: Config, asked: Config) -> None:
+        """Record the resolved config, and what the command that began the run `asked` for."""
+        is_new = not holds_a_run(self.path)
         write_atomically(self.path / CONFIG_FILE, config.to_toml())
+        if is_new:
+            given = {"format": asked.format} | asked.to_dict(given_only=True)
+            write_atomically(self.path / _GIVEN_FILE, tomli_w.dumps(given))
 
     def load_state(self) -> Snapshot | None:
         """The state to go on from, or None if nothing was saved."""
@@ -173,7 +160,7 @@ def _undone_unless_saved(path: Path) -> Iterator[None]:
         if CONFIG_FILE not in before and not (path / STATE_FILE).exists():
             if TENSORBOARD not in before:
                 shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
-            for name in (CONFIG_FILE, _LOCK):
+            for name in (CONFIG_FILE, _GIVEN_FILE, _LOCK):
                 with contextlib.suppress(OSError):
                     (path / name).unlink()
         raise
@@ -194,7 +181,7 @@ def _check_usable(path: Path, resume: bool) -> None:
         raise TrainingError(
             f"{path} already holds a run. Add --resume to go on with it, or choose another --out."
         )
-    if not is_run and names & {CONFIG_FILE, METRICS_FILE, _CHECKPOINTS, CURVE_FILE}:
+    if not is_run and names & {CONFIG_FILE, _GIVEN_FILE, METRICS_FILE, _CHECKPOINTS, CURVE_FILE}:
         raise TrainingError(f"{path} holds files that a run would overwrite. Choose another --out.")
 
 
@@ -232,25 +219,29 @@ def _place(config: Config) -> tuple[Path, bool]:
 
 
 def _first_begun_by(config: Config, folders: list[Path]) -> Path | None:
-    """The first of `folders` whose run `config` could have begun, today or under the release."""
-    released = _RELEASED_DEFAULTS.get((config.game, config.algorithm), {})
-    meanings = (config, Config(**merged(released, config.given())))
+    """The first of `folders` whose run agrees with `config` in all that either was given.
+
+    Release 0.1.0 did not record that. Of its runs, the one nearest to `config` is taken.
+    """
+    older: dict[frozenset[str], Path] = {}
     for folder in folders:
         with contextlib.suppress(MancalaError):
-            stored = load_config(folder)
-            if any(_would_begin(meant, stored) for meant in meanings):
-                return folder
-    return None
+            stored, file = load_config(folder), folder / _GIVEN_FILE
+            given = recorded_config(read_toml(file)).given() if file.exists() else _fixed(stored)
+            agree = not (differences(config.given(), stored) or differences(given, config))
+            if agree and stored.init == config.init:
+                if file.exists():
+                    return folder
+                older.setdefault(frozenset(differences(config.to_dict(), stored)), folder)
+    nearest = [older[apart] for apart in older if not any(other < apart for other in older)]
+    if len(nearest) > 1:
+        names = " or ".join(map(str, nearest))
+        raise TrainingError(f"This command could have begun {names}. Name a folder with --out.")
+    return nearest[0] if nearest else None
 
 
-def _would_begin(config: Config, stored: Config) -> bool:
-    """Whether the command that gives `config` is one that could have begun the `stored` run."""
-    asked, ours, theirs = config.to_dict(), config.network, stored.network
-    if config.init and "input" not in ours.model_fields_set:
-        del asked["network"]["input"]
-    return (
-        stored.init == config.init
-        and (ours.module is None) == (theirs.module is None)
-        and (bool(config.init) or ours.arguments == theirs.arguments)
-        and not differences(asked, stored)
-    )
+def _fixed(stored: Config) -> dict[str, Any]:
+    """Those values of `stored` that no change of defaults explains."""
+    network = {"module"} if stored.init else {"module", "arguments", "input"}
+    keys: Any = {"seed": True, "algorithm": True, "options": True, "network": network}
+    return stored.model_dump(include=keys, exclude_none=True)
