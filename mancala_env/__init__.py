@@ -1,7 +1,7 @@
 """French Wari and Lam Waladach: fast environments, exact solutions, and ways to judge a policy.
 
-These names, and `mancala_env.integrations`, are the public interface. Importing the package
-registers its environments with PettingZoo and Gymnasium.
+These names, `mancala_env.sowing` and `mancala_env.integrations` are the public interface.
+Importing the package registers its environments with PettingZoo and Gymnasium.
 """
 
 from mancala_env.agents.adapters import as_agent
@@ -19,6 +19,7 @@ from mancala_env.errors import (
     MissingDependencyError,
     NotEnoughMemoryError,
     ResetNeededError,
+    RulesError,
     SolverLimitError,
     TrainingError,
 )
@@ -31,6 +32,7 @@ from mancala_env.records.record import GameRecord, load_record
 from mancala_env.render import svg as _svg
 from mancala_env.rules.game import Game, load_game
 from mancala_env.rules.position import Position
+from mancala_env.rules.registry import register_game
 from mancala_env.rules.trace import Trace
 from mancala_env.solved.book import load_openings
 from mancala_env.solved.dataset import make_dataset
@@ -56,6 +58,7 @@ __all__ = [
     "NotEnoughMemoryError",
     "Position",
     "ResetNeededError",
+    "RulesError",
     "SolverLimitError",
     "Trace",
     "TrainingError",
@@ -71,6 +74,7 @@ __all__ = [
     "make_agent",
     "make_batch",
     "make_dataset",
+    "register_game",
     "solve",
     "solve_batch",
     "solve_match",

@@ -28,6 +28,10 @@ class IllegalActionError(MancalaError, ValueError):
     """An action is no integer, is out of range, or is masked."""
 
 
+class RulesError(MancalaError, ValueError):
+    """A game of the user's own is incomplete, does not compile, or breaks a rule of all games."""
+
+
 class ResetNeededError(MancalaError, RuntimeError):
     """An environment was used before `reset` or after the end of its game."""
 

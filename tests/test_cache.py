@@ -1,7 +1,7 @@
 """Compiled code: its cache is never fatal and never stale, and Ctrl-C reaches it."""
 
-import ast
 import importlib
+import inspect
 import os
 import pkgutil
 import shutil
@@ -10,8 +10,8 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from numba.core import codegen
@@ -20,6 +20,7 @@ import mancala_env as me
 import mancala_training
 from mancala_env import cache
 from mancala_env.jit import compiled, entries, fragments
+from mancala_env.jit.fingerprint import fingerprint
 from support import ROOT
 
 
@@ -27,7 +28,8 @@ def twice(numbers):
     return numbers[0] * 2
 
 
-twice.__module__ = "mancala_env"
+def plus_one(value):
+    return (*value, 1) if isinstance(value, tuple) else value + 1
 
 
 @pytest.fixture
@@ -86,43 +88,58 @@ def test_folders_long_unused_are_pruned(tmp_path, monkeypatch):
     assert {path.name for path in tmp_path.glob("tables/*")} == {"a" * 16, "c" * 16, "mine"}
 
 
+@pytest.mark.parametrize(("setting", "value"), [("OPT", 0), ("LOOP_VECTORIZE", 0)])
+def test_code_made_under_other_settings_of_numba_is_kept_apart(
+    run_twice, monkeypatch, setting, value
+):
+    with monkeypatch.context() as changed:
+        changed.setattr(numba.config, setting, type(getattr(numba.config, setting))(value))
+        assert run_twice()
+    assert (run_twice(), run_twice()) == (True, False)
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 77)
+    assert not run_twice()
+
+
+def test_disabling_the_compiler_is_refused_by_name(run_twice, monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    with pytest.raises(me.MancalaError, match="NUMBA_DISABLE_JIT is set"):
+        run_twice()
+
+
 def test_an_edit_to_a_rule_changes_both_caches(tmp_path):
     copy = tmp_path / "mancala_env"
     shutil.copytree(ROOT / "mancala_env", copy, ignore=shutil.ignore_patterns("*.json", "*.pyc"))
-    file = copy / "engine/state.py"
-    file.write_text(file.read_text().replace("STALL = 200", "STALL = 150"))
     code = (
-        "from mancala_env.jit.entries import _shelf; from mancala_env.solver.table_cache import *;"
-        "from mancala_env.solver.table_cache import _SHELF;"
-        "versions = _shelf('mancala_env')._version, _SHELF._version"
+        "from mancala_env.engine.batched import play; from mancala_env.games import GAMES;"
+        "from mancala_env.solver.table_cache import _SOURCE, fingerprint;"
+        "versions = fingerprint(play), _SOURCE, fingerprint(GAMES['french_wari'])"
     )
-    ours = {}
+    ours, file = {}, copy / "engine/state.py"
     exec(code, ours)
+    file.write_text(file.read_text().replace("STALL = 200", "STALL = 150"))
     command = [sys.executable, "-c", f"{code}; print(*versions)"]
-    theirs = subprocess.check_output(command, cwd=tmp_path, text=True).split()
-    assert len({*theirs, *ours["versions"]}) == 4
+    *changed, unchanged = subprocess.check_output(command, cwd=tmp_path, text=True).split()
+    assert len({*changed, *ours["versions"][:2]}) == 4
+    assert unchanged == ours["versions"][2]
 
 
-def test_constants_in_compiled_code_come_from_files_that_the_cache_watches():
-    watched = set()
+def test_every_constant_in_compiled_code_is_part_of_its_fingerprint(monkeypatch):
     for package in (me, mancala_training):
-        for file in Path(package.__path__[0]).rglob("*.py"):
-            if entries._shapes_compiled_code(source := file.read_bytes()):
-                names = (node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name))
-                watched |= {name.id for name in names if isinstance(name.ctx, ast.Store)}
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if "integrations." not in module.name:
                 importlib.import_module(module.name)
-    functions = [getattr(name, "__wrapped__", name) for name in fragments._FRAGMENTS]
     used = {
-        name
-        for function in functions
+        name: function
+        for function in map(inspect.unwrap, fragments._FRAGMENTS)
         for name in function.__code__.co_names
         if isinstance(function.__globals__.get(name), int | float | tuple | np.ndarray)
     }
-    assert "STALL" in used
-    assert entries._shapes_compiled_code((ROOT / "mancala_env/jit/intrinsics.py").read_bytes())
-    assert used <= watched
+    assert {"STALL", "_BOARDS"} <= used.keys()
+    for name, function in used.items():
+        before = fingerprint(function)
+        with monkeypatch.context() as edit:
+            edit.setitem(function.__globals__, name, plus_one(function.__globals__[name]))
+            assert fingerprint(function) != before, name
 
 
 @pytest.mark.parametrize("name", ["mcts:simulations=1000000", "alphabeta:depth=32"])

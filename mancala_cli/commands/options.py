@@ -10,7 +10,8 @@ AGENTS = (
 )
 
 GameName = Annotated[
-    str, Option("--game", metavar="GAME", help="french_wari, lam_waladach or kalah.")
+    str,
+    Option("--game", metavar="GAME", help="french_wari, lam_waladach, kalah, or py:module.Class."),
 ]
 GameOptions = Annotated[
     list[str] | None,

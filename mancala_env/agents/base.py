@@ -99,7 +99,7 @@ def with_random_moves(
     mixed = actions.copy()
     for row in range(len(packed)):
         if draw(streams, row, 1 << 30) < chance * (1 << 30):
-            mixed[row] = random_action(load(rules, packed, row), streams, row)
+            mixed[row] = random_action(rules, load(rules, packed, row), streams, row)
     return mixed
 
 

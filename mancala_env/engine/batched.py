@@ -5,9 +5,10 @@ import numpy as np
 from mancala_env.arrays import Bools, Ints, Packed, PackedWord
 from mancala_env.engine import lockstep, move
 from mancala_env.engine.board import count
+from mancala_env.engine.legality import is_legal, legal_actions
 from mancala_env.engine.random_play import random_action, random_opening
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import gain, is_legal, legal_actions
+from mancala_env.engine.state import gain
 from mancala_env.engine.storage import BLOCK, FIELDS, gather, get, load, new_columns, store
 from mancala_env.jit import compiled, heed_signals
 
@@ -18,11 +19,11 @@ def finished(packed: Packed) -> Bools:
 
 
 @compiled
-def random_openings(rules: Rules, moves: int, streams: Ints) -> Packed:
-    """An unfinished position [B, 8] for each of `streams` [B], after `moves` random moves."""
+def random_openings(rules: Rules, dealt: bool, moves: int, streams: Ints) -> Packed:
+    """A `random_opening` [B, 8] for each of `streams` [B]."""
     packed = np.empty((len(streams), FIELDS), PackedWord)
     for row in range(len(streams)):
-        store(packed, row, random_opening(rules, moves, streams, row))
+        store(packed, row, random_opening(rules, dealt, moves, streams, row))
         if row % 8192 == 8191:
             heed_signals()
     return packed
@@ -33,7 +34,7 @@ def random_actions(rules: Rules, packed: Packed, streams: Ints) -> Ints:
     """A legal action [B] for each row."""
     actions = np.empty(len(packed), np.int64)
     for row in range(len(packed)):
-        actions[row] = random_action(load(rules, packed, row), streams, row)
+        actions[row] = random_action(rules, load(rules, packed, row), streams, row)
     return actions
 
 
@@ -42,7 +43,7 @@ def playable(rules: Rules, packed: Packed, actions: Ints) -> Bools:
     """Which of `actions` [B], in range or not, are legal [B]."""
     legal = np.empty(len(packed), np.bool_)
     for row in range(len(packed)):
-        legal[row] = is_legal(load(rules, packed, row), actions[row])
+        legal[row] = is_legal(rules, load(rules, packed, row), actions[row])
     return legal
 
 
@@ -99,7 +100,7 @@ def _legal_moves(rules: Rules, packed: Packed) -> tuple[Ints, Ints]:
     room, moves = rules.actions() * len(packed) + 1, 0
     rows, actions = np.empty(room, np.int64), np.empty(room, np.int64)
     for row in range(len(packed)):
-        legal = legal_actions(load(rules, packed, row))
+        legal = legal_actions(rules, load(rules, packed, row))
         for action in range(rules.actions()):
             rows[np.uint64(moves)], actions[np.uint64(moves)] = row, action
             moves += count(legal, action)

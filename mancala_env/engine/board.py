@@ -1,7 +1,7 @@
 """Two rows of up to seven holes, a byte a hole in two integers, so that a lap is one addition.
 
 There is only arithmetic here, with no tables and no branches, so that a loop over many boards
-compiles to vector instructions.
+compiles to vector instructions. Nothing is checked: `check_game` watches the helpers' limits.
 """
 
 from typing import NamedTuple
@@ -43,7 +43,8 @@ def _place(width: int, hole: int) -> tuple[int, int]:
 
 @inlined
 def divide(steps: int, period: int) -> tuple[int, int]:
-    """`divmod` below 128, by a multiplication. The masks let the compiler use a narrow one."""
+    """`divmod` for `steps` from 0 to 127 and a `period` from 1 to 15. Past those it is wrong."""
+    # A multiplication, which the masks let the compiler make a narrow one.
     steps &= 0x7F
     circuits = steps * (0x1000 // max(period, 1) + 1 & 0xFFF) >> 12
     return circuits, steps - (period & 0xF) * circuits
@@ -106,7 +107,7 @@ def between(board: Board, first: int, end: int) -> Board:
 
 @inlined
 def at_least(board: Board, counters: int) -> Board:
-    """A board with one counter in each hole where `board` has `counters` or more."""
+    """A board with one counter in each hole where `board` has `counters` or more, from 0 to 128."""
     ones = _ones(board.width)
     carry = (0x80 - counters) * ones
     return Board((board.low + carry) >> 7 & ones, (board.high + carry) >> 7 & ones, board.width)

@@ -9,9 +9,10 @@ import numpy as np
 
 from mancala_env.arrays import Bools, Columns, Ints
 from mancala_env.engine.board import Board
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import conclude, go_on, sow_on
 from mancala_env.engine.rules import Lap, Rules
-from mancala_env.engine.state import hole_of, is_legal, is_over
+from mancala_env.engine.state import hole_of, is_over
 from mancala_env.engine.storage import cell, get, new_columns, put
 from mancala_env.jit import compiled, inlined
 
@@ -40,7 +41,7 @@ def move(rules: Rules, games: Columns, actions: Ints, after: Columns, illegal: B
     laps, relays = new_columns(_LAP_SIZE), False
     for row in range(len(actions)):
         state = get(rules, games, row)
-        legal = is_legal(state, actions[row])
+        legal = is_legal(rules, state, actions[row])
         lap = rules.lap(state.board, hole_of(state, actions[row] * legal))
         _keep(laps, row, lap)
         illegal[row] = not legal

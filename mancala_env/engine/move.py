@@ -3,6 +3,7 @@
 `move` stays inside a round, so that callers can see how it ended. `play` goes on to the next one.
 """
 
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.rules import Lap, Rules
 from mancala_env.engine.state import (
     STALL,
@@ -11,7 +12,6 @@ from mancala_env.engine.state import (
     gain,
     hole_of,
     holes_owned,
-    is_legal,
     is_over,
     take_own_sides,
 )
@@ -76,6 +76,6 @@ def best_gain(rules: Rules, state: State) -> int:
     """The most that the mover can take with one move."""
     best = 0
     for action in range(holes_owned(state, state.player)):
-        if is_legal(state, action):
+        if is_legal(rules, state, action):
             best = max(best, gain(state, move(rules, state, action)))
     return best

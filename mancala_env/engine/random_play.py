@@ -3,15 +3,19 @@
 import numpy as np
 
 from mancala_env.arrays import Ints
-from mancala_env.engine.board import at_least, running_totals, total
+from mancala_env.engine.board import Board, at_least, place, running_totals, total
+from mancala_env.engine.legality import has_move, legal_actions
 from mancala_env.engine.move import play
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import State, is_over, legal_actions
+from mancala_env.engine.state import State, is_over
+from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled, inlined
 
 MAX_OPENING_MOVES = 1000
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15 - 2**64
+_FRACTION_BITS, _HOLES_PER_DRAW = 59, 8
+_MOST_DEALS = 100_000
 
 
 def new_streams(rng: np.random.Generator, size: int) -> Ints:
@@ -51,20 +55,43 @@ def streams_from(seeds: Ints) -> Ints:
 
 
 @inlined
-def random_action(state: State, streams: Ints, row: int) -> int:
+def random_action(rules: Rules, state: State, streams: Ints, row: int) -> int:
     """A legal action, each as likely as any other."""
-    legal = legal_actions(state)
+    legal = legal_actions(rules, state)
     skip = draw(streams, row, total(legal))
     # Each hole's running count of legal moves: the action is how many holes are still short.
     return 2 * legal.width - total(at_least(running_totals(legal), skip + 1))
 
 
 @inlined
-def random_opening(rules: Rules, moves: int, streams: Ints, row: int) -> State:
+def random_board(width: int, counters: int, streams: Ints, row: int) -> Board:
+    """A board on which each of `counters` has dropped into a hole drawn evenly at random."""
+    board, fraction = Board(0, 0, width), 0
+    for dropped in range(counters):
+        # Each multiplication brings a hole's number out of the top of the fraction.
+        if dropped % _HOLES_PER_DRAW == 0:
+            fraction = draw_bits(streams, row)
+        fraction = (fraction & (1 << _FRACTION_BITS) - 1) * 2 * width
+        board = place(board, fraction >> _FRACTION_BITS, 1)
+    return board
+
+
+@inlined
+def _deal(rules: Rules, streams: Ints, row: int) -> State:
+    for _ in range(_MOST_DEALS):
+        board = random_board(rules.width(), rules.counters(), streams, row)
+        state = State(board, 0, 0, 0, 0, rules.width(), 1)
+        if has_move(rules, state) and rules.can_go_on(state):
+            return state
+    raise InvalidArgumentError("This game cannot go on from a dealt start. Use the usual one.")
+
+
+@inlined
+def random_opening(rules: Rules, dealt: bool, moves: int, streams: Ints, row: int) -> State:
     """A new game after `moves` random moves, or fewer if one more would have ended it."""
-    state = rules.initial()
+    state = _deal(rules, streams, row) if dealt else rules.initial()
     for _ in range(moves):
-        after = play(rules, state, random_action(state, streams, row))
+        after = play(rules, state, random_action(rules, state, streams, row))
         if is_over(after):
             break
         state = after

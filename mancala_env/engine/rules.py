@@ -58,7 +58,7 @@ class Rules:
     """A game derives from this class and from a `NamedTuple` of its options.
 
     It must give `name`, `title`, `summary`, `lap` and `next_turn`. The methods marked `inlined` are
-    compiled into the engine's loops: keep tables and loops out of a lap and a turn.
+    compiled into the engine's loops. Batches are fastest if a lap and a turn have no loop or table.
 
     Attributes:
         summary: The rules in brief, for somebody in the middle of a game.
@@ -122,8 +122,17 @@ class Rules:
 
     # A move.
 
+    @inlined
+    def allows(self, state: State, action: int) -> bool:
+        """Whether the mover may sow that hole, if it has counters.
+
+        It may be asked of any action on any board, and must read only the board and the mover.
+        Where it allows nothing, `next_turn` must pass or end the round: see `has_move`.
+        """
+        return True
+
     def lap(self, board: Board, hole: int) -> Lap:
-        """Lift one hole and sow it."""
+        """Lift one hole and sow it. Batches also ask this of empty holes, and drop the answer."""
         raise NotImplementedError
 
     def path(self, hole: int, counters: int) -> Sequence[int]:

@@ -4,10 +4,7 @@ from typing import NamedTuple
 
 from mancala_env.engine.board import (
     Board,
-    at_least,
     between,
-    count,
-    first_holes,
     is_empty,
     rotate,
     total,
@@ -92,21 +89,6 @@ def hole_of(state: State, action: int) -> int:
     """The hole that the mover's `action` lifts."""
     hole, holes = first_hole(state, state.player) + action, 2 * state.board.width
     return hole - holes * (hole >= holes)
-
-
-@inlined
-def legal_actions(state: State) -> Board:
-    """A board with a counter at each legal action: the mover's holes that are not empty."""
-    filled = at_least(seen_by(state, state.player), 1)
-    own = first_holes(filled.width, holes_owned(state, state.player))
-    return Board(filled.low & own.low, filled.high & own.high, filled.width)
-
-
-@inlined
-def is_legal(state: State, action: int) -> bool:
-    """Whether `action`, any integer, is one of the `legal_actions`."""
-    on_board = (action >= 0) & (action < 2 * state.board.width)
-    return on_board & (count(legal_actions(state), action * on_board) > 0)
 
 
 @inlined

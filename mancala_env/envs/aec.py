@@ -9,10 +9,10 @@ from pettingzoo import AECEnv
 from mancala_env.arrays import Floats, Ints, Mask, Packed
 from mancala_env.checks import optional_seed, unknown_name, whole_number
 from mancala_env.engine import batched
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import play
 from mancala_env.engine.random_play import MAX_OPENING_MOVES, new_streams
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import is_legal
 from mancala_env.engine.storage import PLAYER, load, store
 from mancala_env.envs.referee import judge
 from mancala_env.envs.terms import Terms
@@ -48,13 +48,14 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         game: Game | str,
         *,
         render_mode: str | None = None,
+        start: str = "usual",
         opening_moves: int = 0,
         observation: str = "counts",
         reward: str = "outcome",
         illegal: str = "forfeit",
         **options: Any,
     ) -> None:
-        self._terms = Terms(game, observation, reward, illegal, options)
+        self._terms = Terms(game, start, observation, reward, illegal, options)
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
         self._streams: Ints | None = None
         self._view = View(self.game, render_mode)
@@ -89,7 +90,8 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["position"]` if given. `seed` draws the openings afresh."""
         seed, start = optional_seed(seed), self._terms.start(options)
-        if self._opening_moves and (seed is not None or self._streams is None):
+        drawn = self._opening_moves or self._terms.dealt
+        if drawn and (seed is not None or self._streams is None):
             self._streams = new_streams(np.random.default_rng(seed), 1)
         self._packed = self._opening() if start is None else start
         self._paid, self._over = 0.0, False
@@ -180,7 +182,9 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
     def _opening(self) -> Packed:
         if self._streams is None:
             return initial_packed(self.game)
-        return batched.random_openings(self.game.rules, self._opening_moves, self._streams)
+        return batched.random_openings(
+            self.game.rules, self._terms.dealt, self._opening_moves, self._streams
+        )
 
     def _started(self) -> Packed:
         if self._packed is None:
@@ -196,6 +200,7 @@ def make(
     game: Game | str,
     *,
     render_mode: str | None = None,
+    start: str = "usual",
     opening_moves: int = 0,
     observation: str = "counts",
     reward: str = "outcome",
@@ -207,7 +212,8 @@ def make(
     Args:
         game: A game or its name.
         render_mode: None, "ansi", "rgb_array" or "human".
-        opening_moves: How many random moves begin each game. The seed of `reset` draws them.
+        start: "usual", or "dealt" to drop every counter into a random hole.
+        opening_moves: How many random moves follow. The seed of `reset` draws them, and the deal.
         observation: "counts", "one_hot", or "preview", which also shows what each move would do.
         reward: "outcome" pays +1, -1 or 0 at the end. "dense" pays as the game goes.
         illegal: A masked action either loses the game ("forfeit") or is an error ("raise").
@@ -216,6 +222,7 @@ def make(
     return MancalaEnv(
         game,
         render_mode=render_mode,
+        start=start,
         opening_moves=opening_moves,
         observation=observation,
         reward=reward,
@@ -235,7 +242,7 @@ def _seat(agent: str) -> int:
 def _step(rules: Rules, dense: bool, packed: Packed, action: int) -> tuple[int, float, bool, bool]:
     """Play in place. Returns who is next, the game's worth, if it is over and if by a forfeit."""
     state = load(rules, packed, 0)
-    illegal = not is_legal(state, action)
+    illegal = not is_legal(rules, state, action)
     after = state if illegal else play(rules, state, action)
     store(packed, 0, after)
     over, worth = judge(rules, dense, after, illegal)

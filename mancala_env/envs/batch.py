@@ -140,7 +140,8 @@ class BatchEnv:
         if optional_seed(seed) is not None:
             self._streams = new_streams(np.random.default_rng(seed), self.size)
         if games is None:
-            games = batched.random_openings(self.game.rules, self._opening_moves, self._streams)
+            opening = (self._terms.dealt, self._opening_moves)
+            games = batched.random_openings(self.game.rules, *opening, self._streams)
         self._games, self._paid = to_blocks(games), np.zeros(self.size)
         return BatchStep(
             *self._terms.encoding.encode(games),
@@ -191,8 +192,9 @@ class BatchEnv:
     def _step_blocks(
         self, games: Columns, actions: Ints, out: _Outputs, start: int, end: int
     ) -> int:
+        dealt, paid = self._terms.dealt, self._paid
         forfeits = _step(
-            *self._settings, games, actions, self._paid, self._streams, out, start, end
+            *self._settings, dealt, games, actions, paid, self._streams, out, start, end
         )
         if not self._is_counts:
             seen, _, player, *_, after, _ = out
@@ -214,6 +216,7 @@ def make_batch(
     size: int,
     *,
     seed: int | None = None,
+    start: str = "usual",
     opening_moves: int = 0,
     observation: str = "counts",
     reward: str = "outcome",
@@ -226,7 +229,8 @@ def make_batch(
     Args:
         game: A game or its name.
         size: B, the number of games.
-        seed: Draws the openings.
+        seed: Draws the deals and the openings.
+        start: As in `make`.
         opening_moves: How many random moves begin each game.
         observation: As in `make`.
         reward: As in `make`.
@@ -234,7 +238,7 @@ def make_batch(
         threads: How many threads may share a large batch. Results do not depend on it.
         **options: The game's options.
     """
-    terms = Terms(game, observation, reward, illegal, options)
+    terms = Terms(game, start, observation, reward, illegal, options)
     return BatchEnv(terms, size, seed, opening_moves, threads)
 
 
@@ -249,6 +253,7 @@ def _step(
     rules: Rules,
     dense: bool,
     opening_moves: int,
+    dealt: bool,
     games: Columns,
     actions: Ints,
     paid: Doubles,
@@ -279,7 +284,7 @@ def _step(
                 terminated[row], paid[row] = over, worth
             if over:
                 store(ended, first + at, state)
-                state = random_opening(rules, opening_moves, streams, first + at)
+                state = random_opening(rules, dealt, opening_moves, streams, first + at)
                 put(after, at, state)
                 paid[row], discount[row], player[row] = 0, 0, state.player
                 forfeits += illegal[row]

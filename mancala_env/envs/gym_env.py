@@ -21,10 +21,9 @@ class MancalaGymEnv(SeatEnv, gymnasium.Env[Floats, Any]):
     Args:
         game: A game or its name.
         render_mode: None, "ansi", "rgb_array" or "human".
-        **settings: The game's options, `observation`, `reward` and `illegal` as in `make`, and:
+        **settings: The game's options, the settings of `make`, and:
             opponent: Anything that `make_agent` takes, or a list to draw from for each game.
             seat: "first", "second" or "random".
-            opening_moves: How many random moves begin each game.
     """
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]

@@ -28,7 +28,7 @@ from mancala_env.rules.game import Game
 Opponents = AgentLike | Iterable[AgentLike]
 
 _SEATS = {"first": 0, "second": 1, "random": EITHER_SEAT}
-_MAX_DEALS = 200
+_MOST_TRIES = 200
 _NO_ACTIONS = np.zeros(0, np.int64)
 
 
@@ -42,13 +42,14 @@ class OneSeat:
         *,
         opponent: Opponents = "random",
         seat: str | int = "random",
+        start: str = "usual",
         opening_moves: int = 0,
         observation: str = "counts",
         reward: str = "outcome",
         illegal: str = "forfeit",
         **options: Any,
     ) -> None:
-        self.terms = Terms(game, observation, reward, illegal, options)
+        self.terms = Terms(game, start, observation, reward, illegal, options)
         size = whole_number("num_envs", size, 1, MAX_BATCH)
         require_memory(size * self.terms.bytes_per_game, f"stepping {size:,} games")
         if is_integer(seat):
@@ -103,13 +104,13 @@ class OneSeat:
         self.table.streams[rows] = streams_from(np.array(seeds, np.uint64).view(np.int64))
 
     def restart(self, rows: Ints, start: Packed | None = None) -> None:
-        """Deal new games in `rows`, from `start` [1, 8] if given, up to the caller's first move."""
+        """Begin games in `rows`, from `start` [1, 8] if given, up to the caller's first move."""
         table, rules = self.table, self.game.rules
         seat, moves = self._seat, self._opening_moves
         if start is not None and seat == EITHER_SEAT:
             seat = int(start[0, PLAYER])
-        for _ in range(_MAX_DEALS):
-            seat_kernel.deal(rules, self._arrays, rows, seat, self._pool, moves)
+        for _ in range(_MOST_TRIES):
+            seat_kernel.begin(rules, self._arrays, rows, seat, self._pool, self.terms.dealt, moves)
             if start is not None:
                 table.games[rows] = start
             self._play(rows, _NO_ACTIONS)
@@ -118,7 +119,7 @@ class OneSeat:
                 self.started = True
                 return
         raise InvalidArgumentError(
-            f"{_MAX_DEALS} games in a row ended before your seat had a move. "
+            f"{_MOST_TRIES} games in a row ended before your seat had a move. "
             "Choose another seat, position or opponent, or fewer opening_moves."
         )
 

@@ -44,13 +44,15 @@ Arrays = tuple[Any, ...]
 
 
 @compiled
-def deal(rules: Rules, arrays: Arrays, rows: Ints, seat: int, pool: Ints, moves: int) -> None:
-    """Start games in `rows` with `moves` random moves, each against an opponent in `pool`."""
+def begin(
+    rules: Rules, arrays: Arrays, rows: Ints, seat: int, pool: Ints, dealt: bool, moves: int
+) -> None:
+    """Start games in `rows` from a `random_opening`, each against an opponent in `pool`."""
     table = Table(*arrays)
     for row in rows:
         table.seat[row] = draw(table.streams, row, 2) if seat == EITHER_SEAT else seat
         table.opponent[row] = pool[draw(table.streams, row, len(pool))]
-        store(table.games, row, random_opening(rules, moves, table.streams, row))
+        store(table.games, row, random_opening(rules, dealt, moves, table.streams, row))
         table.forfeit[row] = table.over[row] = False
         table.worth[row] = table.paid[row] = 0
 
@@ -86,7 +88,7 @@ def play(
             block, chosen = due[start:end], moves[start:end]
             gather(rules, table.games, block, games)
             for at in range(len(block) if dice else 0):
-                chosen[at] = random_action(get(rules, games, at), chosen, at)
+                chosen[at] = random_action(rules, get(rules, games, at), chosen, at)
             lockstep.play(rules, games, chosen, after, illegal)
             for at in range(len(block)):
                 row, state = np.uint64(block[at]), get(rules, after, at)

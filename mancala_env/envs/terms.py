@@ -14,12 +14,21 @@ from mancala_env.rules.game import Game, as_game, encoding_of, pack_position
 
 
 class Terms:
-    """What every environment is told: the game, what it shows and pays, and if a slip forfeits."""
+    """What every environment is told: the game, and how it starts, shows, pays and forfeits."""
+
+    dealt = False  # For a pickle from before there were dealt starts.
 
     def __init__(
-        self, game: Game | str, observation: str, reward: str, illegal: str, options: dict[str, Any]
+        self,
+        game: Game | str,
+        start: str,
+        observation: str,
+        reward: str,
+        illegal: str,
+        options: dict[str, Any],
     ) -> None:
         self.game = as_game(game, **options)
+        self.dealt = one_of("start", start, ("usual", "dealt")) == "dealt"
         self.encoding = encoding_of(self.game, observation)
         self.dense = one_of("reward", reward, ("outcome", "dense")) == "dense"
         self.raises = one_of("illegal mode", illegal, ("forfeit", "raise")) == "raise"

@@ -98,7 +98,7 @@ def draw_openings(game: Game, count: int, rng: np.random.Generator) -> Packed:
     """`count` distinct unfinished positions [count, 8] after six random moves, more if need be."""
     found: dict[bytes, None] = {}
     for moves in range(OPENING_MOVES, _LONGEST_OPENING):
-        packed = batched.random_openings(game.rules, 0, new_streams(rng, 1))
+        packed = batched.random_openings(game.rules, False, 0, new_streams(rng, 1))
         packed = packed.repeat(max(_DRAWS_PER_OPENING * count, 20_000), axis=0)
         for _ in range(moves):
             actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))

@@ -1,12 +1,8 @@
-"""The games, each whole in one file."""
+"""Our games, each whole in one file."""
 
-from mancala_env.engine.rules import Rules
-from mancala_env.games import french_wari, kalah, lam_waladach
+from mancala_env.games.french_wari import FrenchWari
+from mancala_env.games.kalah import Kalah
+from mancala_env.games.lam_waladach import LamWaladach
+from mancala_env.sowing import Rules
 
-_REGISTERED: list[type[Rules]] = [
-    french_wari.FrenchWari,
-    lam_waladach.LamWaladach,
-    kalah.Kalah,
-]
-
-GAMES = {kind.name: kind for kind in _REGISTERED}
+GAMES: dict[str, type[Rules]] = {kind.name: kind for kind in (FrenchWari, LamWaladach, Kalah)}

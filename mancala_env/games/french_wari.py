@@ -2,10 +2,23 @@
 
 from typing import ClassVar, NamedTuple
 
-from mancala_env.engine.board import Board, count, drop, facing, is_empty, lift
-from mancala_env.engine.rules import CountersPerHole, HolesPerRow, Lap, Rules
-from mancala_env.engine.state import State, give_turn, side, take_own_sides
-from mancala_env.jit import inlined
+from mancala_env.sowing import (
+    Board,
+    CountersPerHole,
+    HolesPerRow,
+    Lap,
+    Rules,
+    State,
+    count,
+    drop,
+    facing,
+    give_turn,
+    inlined,
+    is_empty,
+    lift,
+    side,
+    take_own_sides,
+)
 
 
 class _Options(NamedTuple):

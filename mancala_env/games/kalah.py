@@ -2,10 +2,27 @@
 
 from typing import Annotated, ClassVar, NamedTuple
 
-from mancala_env.engine.board import Board, count, divide, facing, is_empty, lift, rotate, scatter
-from mancala_env.engine.rules import STORE, CountersPerHole, HolesPerRow, Lap, Option, Rules
-from mancala_env.engine.state import State, give_turn, side, take_own_sides
-from mancala_env.jit import inlined
+from mancala_env.sowing import (
+    STORE,
+    Board,
+    CountersPerHole,
+    HolesPerRow,
+    Lap,
+    Option,
+    Rules,
+    State,
+    count,
+    divide,
+    facing,
+    give_turn,
+    inlined,
+    is_empty,
+    lift,
+    rotate,
+    scatter,
+    side,
+    take_own_sides,
+)
 
 
 class _Options(NamedTuple):

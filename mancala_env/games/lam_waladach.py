@@ -4,33 +4,36 @@ from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Floats
-from mancala_env.engine.board import (
+from mancala_env.sowing import (
+    MAX_ROUNDS,
     Board,
+    Floats,
+    Lap,
+    Option,
+    Rules,
+    Sowing,
+    State,
     add,
     at_least,
     count,
     drop,
-    first_holes,
-    is_empty,
-    lift,
-    total,
-    uniform,
-)
-from mancala_env.engine.move import finish
-from mancala_env.engine.rules import MAX_ROUNDS, Lap, Option, Rules, Sowing
-from mancala_env.engine.state import (
-    State,
     end_round,
+    finish,
+    first_holes,
     give_turn,
     hole_of,
     holes_owned,
+    inlined,
+    is_empty,
     is_over,
+    lift,
     margin,
     side,
+    total,
+    uniform,
     without_quiet,
+    write_fractions,
 )
-from mancala_env.jit import inlined, write_fractions
 
 WIDTH, HOLES, FOUR = 6, 12, 4
 EVERY_ROUND, FIRST_ROUND, NEVER = range(3)

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import types
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, errors
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Watch = Callable[[Callable[[], Any]], Any]
 
 _FRAGMENTS: dict[object, Callable[[tuple[Any, ...]], Any]] = {}
 
@@ -29,8 +30,13 @@ def inlined(function: Function) -> Function:
     return function
 
 
-def register(name: object, function: Callable[..., Any], *, allocates: bool) -> None:
-    """Have compiled code run `function` where it calls the object `name`."""
+def register(
+    name: object, function: Callable[..., Any], *, allocates: bool, watch: Watch | None = None
+) -> None:
+    """Have compiled code run `function` where it calls the object `name`.
+
+    `watch` is handed the job of compiling it, so that it can explain a failure.
+    """
 
     @functools.cache
     def fragment(argument_types: tuple[Any, ...]) -> Any:
@@ -39,8 +45,9 @@ def register(name: object, function: Callable[..., Any], *, allocates: bool) -> 
         flags.forceinline, flags.nrt, flags.error_model = True, allocates, "numpy"
         typing, target = cpu_target.typing_context, cpu_target.target_context
         library = _Fragment(target.codegen(), function.__qualname__)
-        return compiler.compile_extra(
-            typing, target, function, argument_types, None, flags, {}, library
+        job: Any = (typing, target, function, argument_types, None, flags, {}, library)
+        return (
+            watch(lambda: compiler.compile_extra(*job)) if watch else compiler.compile_extra(*job)
         )
 
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -57,7 +64,8 @@ def _template(name: object, *receiver: Any) -> type:
     """What types a call to `name`, as a method if there is a `receiver`."""
 
     def generic(_: object, arguments: Any, keywords: Any) -> Any:
-        assert not keywords, "Compiled functions take their arguments by position."
+        if keywords:
+            raise errors.TypingError("Compiled functions take their arguments by position.")
         # Numba gives each constant a type of its own, and would compile once for each.
         signature = _FRAGMENTS[name]((*receiver, *map(types.unliteral, arguments))).signature
         parameters = signature.args[len(receiver) :]

@@ -102,7 +102,7 @@ class Model:
 
     def trial_inputs(self) -> Tensor:
         """The input [5, I] of some unlike positions."""
-        return self.inputs(random_openings(self.spec.game.rules, 6, np.arange(5)))
+        return self.inputs(random_openings(self.spec.game.rules, False, 6, np.arange(5)))
 
     def check(self) -> None:
         """Raise unless the network gives finite outputs of the right shapes, row by row."""

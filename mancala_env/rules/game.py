@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,23 +11,26 @@ from numpy.typing import ArrayLike
 from mancala_env.arrays import Bools, Floats, Mask, Packed, PackedWord, PositionRows
 from mancala_env.checks import brief, one_of
 from mancala_env.engine import batched, move
+from mancala_env.engine.legality import is_legal, legal_actions
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import is_legal, legal_actions
 from mancala_env.engine.storage import (
+    CAPTURED,
     FIELDS,
+    PLAYER,
     Fields,
+    column,
     from_fields,
     to_fields,
     to_packed,
 )
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.games import GAMES
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
 from mancala_env.rules.observation import OBSERVATIONS, Encoding
 from mancala_env.rules.options import BOARD_OPTIONS, check_options, make_rules, options_of
 from mancala_env.rules.packing import VALID, fault_in, fields_of
 from mancala_env.rules.position import Position, position_from
+from mancala_env.rules.registry import find_game, imported, is_ours
 from mancala_env.rules.trace import Trace, TracedLap, trace_move, trace_opening
 
 
@@ -57,10 +60,13 @@ class Game:
     num_actions: int
     observation_size: int
     rules: Rules
+    _kind: type[Rules]
     _options: dict[str, Any]
 
     def __init__(self, name: str, /, **options: Any) -> None:
-        kind = GAMES[one_of("game", name, GAMES)]
+        self._set_up(find_game(name), options)
+
+    def _set_up(self, kind: type[Rules], options: dict[str, Any]) -> None:
         checked = check_options(kind, options)
         rules = make_rules(kind, checked)
         vars(self).update(
@@ -74,13 +80,14 @@ class Game:
             num_actions=rules.actions(),
             observation_size=Encoding(rules).size,
             rules=rules,
+            _kind=kind,
             _options=checked,
         )
 
     @property
     def options(self) -> dict[str, Any]:
         """All options but a usual board's: `load_game(game.name, **game.options) == game`."""
-        defaults = options_of(type(self.rules))
+        defaults = options_of(self._kind)
         board = {name: value for name, value in self._options.items() if name in BOARD_OPTIONS}
         usual = all(value == defaults[name].default for name, value in board.items())
         return {name: v for name, v in self._options.items() if not (usual and name in board)}
@@ -90,16 +97,25 @@ class Game:
         return f"load_game({self.name!r}{options})"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Game) and (self.name, self.rules) == (other.name, other.rules)
+        return isinstance(other, Game) and (self._kind, self.rules) == (other._kind, other.rules)
 
     def __hash__(self) -> int:
         return hash((self.name, self.rules))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"name": self.name, "_options": self._options}
+        # The rules carry a user's class with them.
+        own = {} if is_ours(self.rules) else {"own_rules": self._kind(*cast(Any, self.rules))}
+        return {"name": self.name, "_options": self._options, **own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(vars(Game(state["name"], **state["_options"])))
+        kind = type(state["own_rules"]) if "own_rules" in state else find_game(state["name"])
+        self._set_up(kind, state["_options"])
+
+    def _under(self, options: dict[str, Any]) -> "Game":
+        """The same rules under `options`, whatever has been registered by this name since."""
+        derived = object.__new__(Game)
+        derived._set_up(self._kind, options)
+        return derived
 
     def single_round(self) -> "Game":
         """This game, ending after its first round."""
@@ -161,6 +177,28 @@ class Game:
         packing.check_legal(rules, packed, checked)
         return packing.unpack(rules, batched.play(rules, packed, checked))
 
+    def transition(
+        self, states: ArrayLike, actions: ArrayLike
+    ) -> tuple[PositionRows, Floats, Floats]:
+        """`play_batch` for planners: new states [B, S], the movers' rewards [B] and discounts [B].
+
+        These are as in `make_batch`, but nothing restarts. A finished row stays as it is, with 0
+        and 0. So does a row whose action is masked, with -1 and 0.
+        """
+        rules, packed = self.rules, packing.pack(self.rules, states, finished_ok=True)
+        checked = packing.as_actions(actions, len(packed), self.num_actions)
+        legal, movers = batched.playable(rules, packed, checked), column(packed, PLAYER)
+        packed[legal] = batched.play(rules, packed[legal], checked[legal])
+        over, (first, second) = batched.finished(packed), column(packed, CAPTURED).T
+        outcomes = np.sign(first - second) * (1 - 2 * movers)
+        rewards = np.where(over, legal * outcomes, legal - 1)
+        discount = (legal & ~over) * np.where(packed[:, PLAYER] == movers, 1, -1)
+        return (
+            packing.unpack(rules, packed),
+            rewards.astype(np.float32),
+            discount.astype(np.float32),
+        )
+
     def is_over_batch(self, states: ArrayLike) -> Bools:
         """Which of `states` [B, S] are finished [B]."""
         return batched.finished(packing.pack(self.rules, states, finished_ok=True))
@@ -179,15 +217,18 @@ class Game:
 
 
 def load_game(name: str, /, **options: Any) -> Game:
-    """The rules of a game, such as "french_wari", under the options that its page lists."""
-    return Game(name, **options)
+    """The rules of a game, such as "french_wari", under the options that its page lists.
+
+    "py:module.Class" imports and registers a game of your own. `Game(name)` never imports.
+    """
+    return Game(imported(name), **options)
 
 
 def as_game(game: Game | str, /, **options: Any) -> Game:
     """`game` itself or the game of that name, with `options` applied."""
     if isinstance(game, Game):
-        return Game(game.name, **game.options | options) if options else game
-    return Game(game, **options)
+        return game._under(game.options | options) if options else game
+    return load_game(game, **options)
 
 
 @functools.lru_cache(maxsize=256)
@@ -196,8 +237,8 @@ def round_rules(game: Game) -> Game:
 
     Games that agree in this share their solver, their suites and their trained networks.
     """
-    options = options_of(type(game.rules))
-    return Game(game.name, **{k: v for k, v in game.options.items() if options[k].shapes_round})
+    options = options_of(game._kind)
+    return game._under({k: v for k, v in game.options.items() if options[k].shapes_round})
 
 
 def describe(game: Game) -> str:
@@ -208,9 +249,9 @@ def describe(game: Game) -> str:
 
 def round_settings(game: Game) -> list[str]:
     """The options that shape a round as `--set` takes them, or none if all are the defaults."""
-    if round_rules(game) == Game(game.name):
+    if round_rules(game) == game._under({}):
         return []
-    options, given = options_of(type(game.rules)), game._options
+    options, given = options_of(game._kind), game._options
     return [f"{k}={str(v).lower()}" for k, v in given.items() if options[k].shapes_round]
 
 
@@ -261,7 +302,7 @@ def _listed(legal: int) -> tuple[int, ...]:
 @compiled
 def _look(rules: Rules, fields: Fields, finished_ok: bool) -> tuple[int, int, int]:
     """What is wrong with a position, and both halves of its `legal_actions`."""
-    legal = legal_actions(from_fields(rules, fields))
+    legal = legal_actions(rules, from_fields(rules, fields))
     return fault_in(rules, fields, finished_ok), legal.low, legal.high
 
 
@@ -269,6 +310,6 @@ def _look(rules: Rules, fields: Fields, finished_ok: bool) -> tuple[int, int, in
 def _play(rules: Rules, fields: Fields, action: int) -> tuple[bool, Fields]:
     """Whether the position and the action are valid, and if so the position after it."""
     state = from_fields(rules, fields)
-    if fault_in(rules, fields, False) != VALID or not is_legal(state, action):
+    if fault_in(rules, fields, False) != VALID or not is_legal(rules, state, action):
         return False, fields
     return True, to_fields(move.play(rules, state, action))

@@ -5,8 +5,9 @@ import itertools
 import numpy as np
 
 from mancala_env.arrays import Columns, Floats, Ints, Mask, Packed
+from mancala_env.engine.legality import legal_actions
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import STALL, State, captured, is_over, legal_actions, margin, seen_by
+from mancala_env.engine.state import STALL, State, captured, is_over, margin, seen_by
 from mancala_env.engine.storage import PLAYER, cell, column, get, load, new_columns
 from mancala_env.jit import compiled, inlined, write_fractions, write_pair
 from mancala_env.rules import description
@@ -107,7 +108,7 @@ def encode_row(
 
     A single row needs no B.
     """
-    _write(rules, state, observer, _as_bytes(state, observer), observation, mask, row)
+    _write(rules, state, observer, _as_bytes(rules, state, observer), observation, mask, row)
 
 
 @compiled
@@ -118,7 +119,7 @@ def encode_block(
     words = new_columns(5)
     for at in range(size):  # By itself, so that it runs on vector instructions.
         state = get(rules, games, at)
-        low, high, numbers, legal_low, legal_high = _as_bytes(state, state.player)
+        low, high, numbers, legal_low, legal_high = _as_bytes(rules, state, state.player)
         words[cell(0, at)], words[cell(1, at)], words[cell(2, at)] = low, high, numbers
         words[cell(3, at)], words[cell(4, at)] = legal_low, legal_high
     for at in range(size):
@@ -128,9 +129,13 @@ def encode_block(
 
 
 @inlined
-def _as_bytes(state: State, observer: int) -> tuple[int, ...]:
+def _as_bytes(rules: Rules, state: State, observer: int) -> tuple[int, ...]:
     """A byte for each number: two rows of holes, the four after them, and two rows of the mask."""
-    board, legal, moves = seen_by(state, observer), legal_actions(state), state.player == observer
+    board, legal, moves = (
+        seen_by(state, observer),
+        legal_actions(rules, state),
+        state.player == observer,
+    )
     score = captured(state, observer) | captured(state, 1 - observer) << 8
     numbers = score | state.quiet << 16 | (moves & (not is_over(state))) << 24
     return board.low, board.high, numbers, legal.low * moves, legal.high * moves

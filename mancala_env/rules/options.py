@@ -7,12 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.checks import brief, one_of, unknown_name, whole_number
-from mancala_env.engine.rules import USUAL_WIDTH, Option, Rules
-from mancala_env.errors import InvalidArgumentError
+from mancala_env.checks import brief, normal_name, one_of, unknown_name, whole_number
+from mancala_env.engine.rules import COUNTERS_PER_HOLE, USUAL_WIDTH, WIDTHS, Option, Rules
+from mancala_env.errors import InvalidArgumentError, RulesError
 from mancala_env.jit import inlined
 
 BOARD_OPTIONS = ("holes_per_row", "counters_per_hole")
+
+# Environments take these beside a game's options, so such an option would never reach the game.
+_TAKEN_NAMES = {
+    *("game", "size", "seed", "start", "opening_moves", "observation", "reward", "illegal"),
+    *("threads", "opponent", "seat", "render_mode", "num_envs"),
+}
 
 _hints = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))
 
@@ -20,6 +26,26 @@ _hints = functools.cache(functools.partial(typing.get_type_hints, include_extras
 def options_of(kind: Any) -> dict[str, Option]:
     """The options of a game's class, by name."""
     return {name: _hints(kind)[name].__metadata__[0] for name in kind._fields}
+
+
+def check_declared(kind: Any) -> None:
+    """Raise unless a user's class declares each of its options as the engine needs."""
+    for name in kind._fields:
+        option, *_ = getattr(_hints(kind)[name], "__metadata__", [None])
+        if not (isinstance(option, Option) and option.default in option.values):
+            raise RulesError(
+                f"The option {name} of {kind.__name__} needs its values and a default among them, "
+                f"as in `{name}: Annotated[int, Option(range(1, 5), 2)]`."
+            )
+        if name in _TAKEN_NAMES or hasattr(Rules, name):
+            raise RulesError(f"{kind.__name__} cannot call an option {name!r}: that name is taken.")
+        if not isinstance(option.values, range) and not isinstance(option.default, str | bool):
+            raise RulesError(f"The numbers of the option {name} must be given as a range.")
+    for board_option, method in zip(BOARD_OPTIONS, ("width", "counters"), strict=True):
+        if board_option not in kind._fields and getattr(kind, method) is getattr(Rules, method):
+            raise RulesError(
+                f"{kind.__name__} needs the option {board_option}, or a method {method}."
+            )
 
 
 def check_options(kind: type[Rules], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -36,29 +62,48 @@ def make_rules(kind: type[Rules], checked: Mapping[str, Any]) -> Rules:
         checked[name] if isinstance(option.values, range) else option.values.index(checked[name])
         for name, option in options_of(kind).items()
     ]
-    usual = checked.get("holes_per_row") == USUAL_WIDTH
-    return _usual_rules(kind, *fields) if usual else kind(*fields)
+    rules = kind(*fields)
+    width, counters = rules.width(), rules.counters()
+    if width not in WIDTHS or counters / (2 * width) not in COUNTERS_PER_HOLE:
+        raise RulesError(
+            f"A board has {WIDTHS[0]} to {WIDTHS[-1]} holes a row and {COUNTERS_PER_HOLE[0]} to "
+            f"{COUNTERS_PER_HOLE[-1]} counters for each hole, but {kind.name} asks for {width} "
+            f"holes a row and {counters} counters."
+        )
+    return _as_usual(rules) if checked.get("holes_per_row") == width == USUAL_WIDTH else rules
 
 
 def _checked(name: str, option: Option, value: object) -> Any:
-    if isinstance(option.values, range):
-        return whole_number(name, value, option.values[0], option.values[-1])
     if isinstance(option.default, str):
-        return one_of(name, value, map(str, option.values))
+        spelled = {normal_name(str(choice)): choice for choice in option.values}
+        return spelled[one_of(name, value, spelled)]
+    if not isinstance(option.default, bool):
+        ends = option.values[0], option.values[-1]
+        if (
+            number := whole_number(name, value, int(min(ends)), int(max(ends)))
+        ) not in option.values:
+            raise InvalidArgumentError(f"{name} must be in {option.values}, not {number}.")
+        return number
     if not isinstance(value, bool | np.bool_):
         raise InvalidArgumentError(f"{name} must be true or false, not {brief(value)}.")
     return bool(value)
 
 
+def _as_usual(rules: Any) -> Rules:
+    kind: Any = type(rules)
+    return _usual(kind)(*rules)
+
+
 def _usual_rules(kind: Any, *fields: int) -> Rules:
-    return _usual(kind)(*fields)
+    """What pickles from version 0.1 call."""
+    return _as_usual(kind(*fields))
 
 
 @functools.cache
 def _usual(kind: Any) -> type[Rules]:
     """`kind` with its width known at compile time, for speed. Other widths share their code."""
     # Pickle and its users, such as process pools, cannot find this class by its name.
-    methods = {"width": _usual_width, "__reduce__": lambda rules: (_usual_rules, (kind, *rules))}
+    methods = {"width": _usual_width, "__reduce__": lambda rules: (_as_usual, (kind(*rules),))}
     return type(f"Usual{kind.__name__}", (kind,), methods)
 
 

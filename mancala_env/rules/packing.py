@@ -8,9 +8,10 @@ import numpy as np
 from mancala_env.arrays import Bools, Ints, Packed, PackedWord, PositionRows
 from mancala_env.checks import brief
 from mancala_env.engine.batched import playable
-from mancala_env.engine.board import MAX_HOLES, Board, is_empty, place, total
+from mancala_env.engine.board import MAX_HOLES, Board, place, total
+from mancala_env.engine.legality import has_move
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import STALL, State, is_over, legal_actions
+from mancala_env.engine.state import STALL, State, is_over
 from mancala_env.engine.storage import FIELDS, Fields, from_fields, to_fields
 from mancala_env.errors import IllegalActionError, InvalidArgumentError, InvalidPositionError
 from mancala_env.jit import compiled, inlined
@@ -48,7 +49,7 @@ def fault_in(rules: Rules, fields: Fields, finished_ok: bool) -> int:
         if player or quiet:
             return _UNSETTLED
         return _BETWEEN if rules.has_next_round(state) else VALID
-    if is_empty(legal_actions(state)):
+    if not has_move(rules, state):
         return _NO_MOVE
     return VALID if rules.can_go_on(state) else _ENDED
 
@@ -65,7 +66,7 @@ def refuse(rules: Rules, position: Position, fault: int, where: str = "") -> NoR
         "Start from an unfinished position.",
         _UNSETTLED: "A finished position has player 0 and quiet 0.",
         _BETWEEN: "Its board is empty, but the match would go on to another round.",
-        _NO_MOVE: "The player to move has no counters to move.",
+        _NO_MOVE: "The player to move has no counters to move, or none that the rules allow.",
         _ENDED: rules.cannot_go_on,
     }[fault]
     raise InvalidPositionError(f"Position '{position.to_text()}'{where} cannot be used. {cause}")
@@ -148,8 +149,8 @@ def check_legal(rules: Rules, packed: Packed, actions: Ints, exempt: Bools | Non
         legal = playable(rules, packed[[row] * MAX_HOLES], np.arange(MAX_HOLES))
         where = f" in row {row}" if len(packed) > 1 else ""
         raise IllegalActionError(
-            f"Action {actions[row]}{where} is illegal: that hole is empty or not the mover's. "
-            f"Legal actions: {np.flatnonzero(legal).tolist()}."
+            f"Action {actions[row]}{where} is illegal: that hole is empty or not the mover's, or "
+            f"the rules forbid it. Legal actions: {np.flatnonzero(legal).tolist()}."
         )
 
 

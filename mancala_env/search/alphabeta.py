@@ -7,9 +7,10 @@ import numpy as np
 
 from mancala_env.arrays import Floats, Ints, Packed, PackedWord
 from mancala_env.engine.board import MAX_HOLES
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import State, gain, holes_owned, is_legal, is_over, margin
+from mancala_env.engine.state import State, gain, holes_owned, is_over, margin
 from mancala_env.engine.storage import FIELDS, PLAYER, load, store
 from mancala_env.jit import compiled, heed_signals, inlined
 from mancala_env.solver.search import insert_sorted
@@ -33,7 +34,7 @@ def move_values(rules: Rules, packed: Packed, depth: int) -> Floats:
         _count(nodes)
         state, best = load(rules, packed, row), -_BEYOND
         for action in range(holes_owned(state, state.player)):
-            if not is_legal(state, action):
+            if not is_legal(rules, state, action):
                 continue
             after = move(rules, state, action)
             value = margin(after, state.player)
@@ -95,7 +96,7 @@ def _list_moves(rules: Rules, state: State, last_ply: bool, frames: Ints, ply: i
     """Value the moves that end the search, and queue the rest with the largest capture last."""
     best, untried = -_BEYOND, 0
     for action in range(holes_owned(state, state.player)):
-        if not is_legal(state, action):
+        if not is_legal(rules, state, action):
             continue
         after = move(rules, state, action)
         if last_ply or is_over(after):

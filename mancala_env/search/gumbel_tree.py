@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats, Ints, Packed, PackedWord
 from mancala_env.engine.board import count
+from mancala_env.engine.legality import legal_actions
 from mancala_env.engine.move import move
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import is_over, legal_actions, margin
+from mancala_env.engine.state import is_over, margin
 from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, heed_signals, inlined
 
@@ -128,7 +129,7 @@ def conclude(arrays: tuple[Any, ...], actions: Ints, policy: Floats, values: Flo
 def _open(rules: Rules, forest: Forest, index: int, logits: Floats, value: float) -> None:
     """Give a node the network's scores. Overwrites `logits` [A]."""
     state, node, edges = load(rules, forest.packed, index), forest.nodes[index], forest.edges[index]
-    is_legal, legal = legal_actions(state), 0
+    is_legal, legal = legal_actions(rules, state), 0
     for action in range(rules.actions()):
         edges[legal]["action"], logits[legal] = action, logits[action]
         legal += count(is_legal, action)

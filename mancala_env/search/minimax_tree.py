@@ -13,17 +13,10 @@ from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats, Ints, Packed, PackedWord
 from mancala_env.engine.board import total
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import (
-    State,
-    captured,
-    holes_owned,
-    is_legal,
-    is_over,
-    margin,
-    take_own_sides,
-)
+from mancala_env.engine.state import State, captured, holes_owned, is_over, margin, take_own_sides
 from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, inlined
 
@@ -194,7 +187,7 @@ def _add_children(rules: Rules, forest: Forest, tree_index: int, index: int) -> 
     )
     node["first_child"] = tree["end"]
     for action in range(holes_owned(state, state.player)):
-        if is_legal(state, action):
+        if is_legal(rules, state, action):
             after = move(rules, state, action)
             _add_node(rules, forest, tree["end"], index, action, after, tree["outcome_weight"])
             tree["end"] += 1

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats, Ints, Packed
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
 from mancala_env.engine.random_play import draw, random_action
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import State, holes_owned, is_legal, is_over, margin
+from mancala_env.engine.state import State, holes_owned, is_over, margin
 from mancala_env.engine.storage import load
 from mancala_env.jit import compiled, heed_signals, inlined
 
@@ -41,7 +42,7 @@ def _visit_counts(
     for row in range(len(packed)):
         root = load(rules, packed, row)
         nodes[0]["visits"] = 0
-        used = _expand(nodes, 0, 1, root, streams, row)
+        used = _expand(rules, nodes, 0, 1, root, streams, row)
         for number in range(simulations):
             if (row * simulations + number) % 8192 == 8191:
                 heed_signals()
@@ -59,11 +60,11 @@ def _simulate(
     index = 0
     while not is_over(state) and (index == 0 or nodes[index]["visits"]):
         if not nodes[index]["children"]:
-            used = _expand(nodes, index, used, state, streams, row)
+            used = _expand(rules, nodes, index, used, state, streams, row)
         index = _most_promising(nodes, index)
         state = move(rules, state, nodes[index]["action"])
     while not is_over(state):  # The stall rule bounds this loop.
-        state = move(rules, state, random_action(state, streams, row))
+        state = move(rules, state, random_action(rules, state, streams, row))
     # Only the last round is won or lost. In the others, counters become holes.
     lead = margin(state, 0)
     result = np.sign(lead) if state.round == rules.rounds() else lead / rules.counters()
@@ -77,12 +78,18 @@ def _simulate(
 
 @inlined
 def _expand(
-    nodes: NDArray[np.void], index: int, used: int, state: State, streams: Ints, row: int
+    rules: Rules,
+    nodes: NDArray[np.void],
+    index: int,
+    used: int,
+    state: State,
+    streams: Ints,
+    row: int,
 ) -> int:
     """Add a node's children, shuffled so that the order of first visits favours no hole."""
     first = used
     for action in range(holes_owned(state, state.player)):
-        if is_legal(state, action):
+        if is_legal(rules, state, action):
             child = nodes[used]
             child["parent"], child["chooser"] = index, state.player
             child["children"] = child["visits"] = child["total"] = 0

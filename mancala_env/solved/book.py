@@ -71,7 +71,9 @@ class Book(Suite):
         if self._shipped_baselines:
             return dict(self._shipped_baselines)
         name = f"{self.game.name}-{self.digest}-v{self.version}.baselines"
-        return dict(json.loads(solved_once(name, lambda: json.dumps(_baselines(self)).encode())))
+        return dict(
+            json.loads(solved_once(self.game, name, lambda: json.dumps(_baselines(self)).encode()))
+        )
 
     def first(self, count: int) -> Self:
         """A book of the first `count` openings."""
@@ -150,7 +152,7 @@ def _stored(game: Game, split: str) -> Any:
         return f"[{','.join(map(as_json, _made(game, limited=True)))}]".encode()
 
     name = f"{game.name}-{digest([describe(game).encode()])}-v{BOOK_VERSION}.books"
-    return json.loads(solved_once(name, make))[SPLITS.index(split)]
+    return json.loads(solved_once(game, name, make))[SPLITS.index(split)]
 
 
 def _shipped_path(game: Game, split: str) -> Path:

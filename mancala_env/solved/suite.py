@@ -79,7 +79,7 @@ def _stored(game: Game, split: str) -> Any:
     if (path := _shipped_path(game, split)).exists() and not round_settings(game):
         return json.loads(path.read_bytes())
     name = f"{path.stem}-{digest([describe(game).encode()])}.suite"
-    return json.loads(solved_once(name, lambda: _made(game)[split].encode()))
+    return json.loads(solved_once(game, name, lambda: _made(game)[split].encode()))
 
 
 def ship_suite(game: Game) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from mancala_env.arrays import Bytes, Ints
 from mancala_env.engine.board import MAX_HOLES, Board, count, place, total
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
 from mancala_env.engine.rules import COUNTERS_PER_HOLE, Rules
 from mancala_env.engine.state import (
@@ -22,7 +23,6 @@ from mancala_env.engine.state import (
     captured,
     from_view,
     holes_owned,
-    is_legal,
     is_over,
     seen_by,
     take_own_sides,
@@ -130,7 +130,7 @@ def _link(
         stalled = take_own_sides(state)
         shares[2 * at], shares[2 * at + 1] = stalled.captured0, stalled.captured1
         for action in range(state.owned):
-            if not is_legal(state, action):
+            if not is_legal(rules, state, action):
                 continue
             after = move(rules, state, action)
             if after.quiet:

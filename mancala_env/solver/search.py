@@ -9,18 +9,10 @@ import numpy as np
 
 from mancala_env.arrays import Bytes, Ints, Packed, PackedWord
 from mancala_env.engine.board import MAX_HOLES, total
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import best_gain, move
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import (
-    STALL,
-    State,
-    captured,
-    gain,
-    holes_owned,
-    is_legal,
-    is_over,
-    side,
-)
+from mancala_env.engine.state import STALL, State, captured, gain, holes_owned, is_over, side
 from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, heed_signals, inlined
 from mancala_env.solver.endgames import HORIZON, SHARE, index_of
@@ -106,7 +98,7 @@ def _expand(rules: Rules, work: Workspace, depth: int, state: State, need: int) 
     frames[depth, _NEED] = need
     frames[depth, _BEST] = frames[depth, _HORIZON] = frames[depth, _UNTRIED] = 0
     for action in range(holes_owned(state, state.player)):
-        if not is_legal(state, action):
+        if not is_legal(rules, state, action):
             continue
         after = move(rules, state, action)
         need_after = _need_after(state, after, need)
@@ -190,7 +182,7 @@ def solve_rows(rules: Rules, work: Workspace, packed: Packed, margins: Ints, max
             heed_signals()
         state, node_limit = load(rules, packed, row), work.nodes[0] + max_nodes
         for action in range(margins.shape[1]):
-            if is_legal(state, action):
+            if is_legal(rules, state, action):
                 after = move(rules, state, action)
                 share = _share_of(rules, work, after, node_limit)
                 if share == UNKNOWN:
@@ -215,7 +207,7 @@ def best_rows(
         best, enough = (found[row, 0] - at_no_share) // 2 - 1, (found[row, 1] - at_no_share) // 2
         chosen, bound = -1, 0
         for action in order[row]:
-            if not is_legal(state, action):
+            if not is_legal(rules, state, action):
                 continue
             after = move(rules, state, action)
             while best < enough and bound != UNKNOWN:

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.checks import whole_number
 from mancala_env.engine.board import total
+from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
 from mancala_env.engine.rules import Rules
-from mancala_env.engine.state import STALL, is_legal, is_over
+from mancala_env.engine.state import STALL, is_over
 from mancala_env.engine.storage import BOARD, OWNED, column, load
 from mancala_env.errors import SolverLimitError
 from mancala_env.jit import compiled
@@ -191,7 +192,7 @@ def _progress(rules: Rules, work: Workspace, packed: Packed) -> Ints:
     for row in range(len(packed)):
         state = load(rules, packed, row)
         for action in range(rules.actions()):
-            if is_legal(state, action):
+            if is_legal(rules, state, action):
                 after = move(rules, state, action)
                 in_table = not is_over(after) and total(after.board) <= work.table_counters
                 horizon = np.int64(work.table[HORIZON, index_of(after)]) if in_table else 0

@@ -9,22 +9,28 @@ import numpy as np
 from mancala_env.arrays import Bytes
 from mancala_env.cache import Shelf, digest, sources
 from mancala_env.errors import FileError
+from mancala_env.jit.fingerprint import fingerprint, has_source_file
 from mancala_env.progress import progress_bar
-from mancala_env.rules.game import Game, round_rules
+from mancala_env.rules.game import Game, describe
 from mancala_env.solver.endgames import build_table, table_size
 
-_FOLDERS = [Path(__file__).parent.with_name(name) for name in ("engine", "games", "solver")]
-_SHELF = Shelf("tables", digest(source for folder in _FOLDERS for source in sources(folder)))
+_FOLDERS = [Path(__file__).parent.with_name(name) for name in ("engine", "solver")]
+_SOURCE = digest(source for folder in _FOLDERS for source in sources(folder))
+_IN_MEMORY: dict[tuple[type, str], bytes] = {}
 
 _log = logging.getLogger(__name__)
 
 
-def solved_once(name: str, solve: Callable[[], bytes]) -> bytes:
+def solved_once(game: Game, name: str, solve: Callable[[], bytes]) -> bytes:
     """What `solve` makes, from the cache if the present rules and solver have made it before."""
-    if (contents := _SHELF.load(name)) is None:
+    kind = type(game.rules)
+    if not has_source_file(kind):
+        return _IN_MEMORY.get((kind, name)) or _IN_MEMORY.setdefault((kind, name), solve())
+    shelf = Shelf("tables", fingerprint(kind, _SOURCE))
+    if (contents := shelf.load(name)) is None:
         contents = solve()
         try:
-            _SHELF.store(name, contents)
+            shelf.store(name, contents)
         except FileError as error:
             _log.warning("%s This work is not kept. Set MANCALA_CACHE to a writable folder.", error)
     return contents
@@ -42,8 +48,6 @@ def load_table(game: Game, split: int, counters: int) -> Bytes:
                 game.rules, split, counters, lambda n: bar.advance(task, n)
             ).tobytes()
 
-    # The counters that a game starts with make no difference to its endings.
-    options = round_rules(game).options | {"holes_per_row": width, "counters_per_hole": 0}
-    key = digest([repr(sorted(options.items())).encode()])
-    contents = solved_once(f"{game.name}-{key}-split{split}-upto{counters}.table", build)
+    key = digest([describe(game).encode()])
+    contents = solved_once(game, f"{game.name}-{key}-split{split}-upto{counters}.table", build)
     return np.frombuffer(contents, np.uint8).reshape(2, -1).copy()
