@@ -10,7 +10,7 @@ import numpy as np
 
 from mancala_env.arrays import Doubles
 from mancala_env.checks import one_of, printable
-from mancala_env.render.figures import matplotlib
+from mancala_env.render.figures import literal_text, matplotlib
 
 Rows = Sequence[Mapping[str, Any]]
 """The reports of one run, in order. Each has a cost and, if it was taken, the measure."""
@@ -33,7 +33,7 @@ _SHARES = {
 # Okabe and Ito's colours. Markers and dashes tell lines apart without them.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS, _DASHES = "osD^v", ("-", "--", "-.")
-_GREY = "#666666"
+GREY = "#666666"
 _COLUMNS, _PANEL_INCHES, _LEGEND_LINE_INCHES, _LEGEND_LETTERS = 3, (6.0, 4.0), 0.19, 64
 _LEVEL_GAP = 3.8
 
@@ -68,26 +68,30 @@ def draw(panels: Sequence[Panel], x: str = "seconds") -> Any:
     width, height = _PANEL_INCHES[0], _PANEL_INCHES[1] + _LEGEND_LINE_INCHES * legend
     figure = figures.Figure(figsize=(width * columns, height * rows), layout="constrained")
     labels = list(dict.fromkeys(label for panel in panels for label in panel.lines))
-    # Labels hold users' text, in which a dollar sign is no formula.
-    with matplotlib().rc_context({"text.parse_math": False, "text.usetex": False}):
+    with literal_text():
         for place, panel in enumerate(panels, 1):
-            _draw_panel(figure.add_subplot(rows, columns, place), panel, x, labels)
+            draw_panel(figure.add_subplot(rows, columns, place), panel, x, labels)
     if any(len(runs) > 1 for panel in panels for runs in panel.lines.values()):
         note = "Several runs: their mean and range. One run: its 95% interval, if it has one."
-        figure.supxlabel(note, fontsize="x-small", color=_GREY)
+        figure.supxlabel(note, fontsize="x-small", color=GREY)
     return figure
 
 
-def _draw_panel(axes: Any, panel: Panel, x: str, labels: list[str]) -> None:
+def style_of(number: int) -> dict[str, str]:
+    """The colour, marker and dashes of a figure's line with that `number`."""
+    return {
+        "color": _COLOURS[number % len(_COLOURS)],
+        "marker": _MARKERS[number % len(_MARKERS)],
+        "linestyle": _DASHES[number // len(_COLOURS) % len(_DASHES)],
+    }
+
+
+def draw_panel(axes: Any, panel: Panel, x: str, labels: list[str]) -> None:
+    """One chart of `draw`. `labels` are those of all the figure's lines."""
     name, scale = _SHARES.get(panel.measure, (panel.measure, 1))
     handles = []
     for label, runs in panel.lines.items():
-        number = labels.index(label)  # A line looks the same in every panel.
-        style = {
-            "color": _COLOURS[number % len(_COLOURS)],
-            "marker": _MARKERS[number % len(_MARKERS)],
-            "linestyle": _DASHES[number // len(_COLOURS) % len(_DASHES)],
-        }
+        style = style_of(labels.index(label))  # A line looks the same in every panel.
         handles.append(_draw_line(axes, runs, x, panel.measure, scale, style))
     axes.set_title(printable(panel.title), fontsize="medium", wrap=True)
     axes.set(xlabel=COSTS[x], ylabel=printable(name))
@@ -134,9 +138,9 @@ def _draw_levels(axes: Any, levels: Mapping[str, float]) -> None:
     height = -math.inf
     for player, level in sorted(levels.items(), key=lambda item: item[1]):
         height = max(level, height + _LEVEL_GAP * (top - bottom) / 100)
-        axes.axhline(level, color=_GREY, linewidth=0.8, linestyle=":", zorder=1)
+        axes.axhline(level, color=GREY, linewidth=0.8, linestyle=":", zorder=1)
         place = {"transform": axes.get_yaxis_transform(), "va": "center"}
-        axes.text(1.01, height, printable(player), color=_GREY, fontsize="x-small", **place)
+        axes.text(1.01, height, printable(player), color=GREY, fontsize="x-small", **place)
 
 
 def _columns(rows: Rows, *keys: str) -> Doubles:

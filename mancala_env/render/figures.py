@@ -46,8 +46,19 @@ def prepare_picture(path: PathLike) -> Path:
 def save_figure(figure: Any, path: PathLike) -> None:
     """Write `figure` as the PNG, PDF or SVG that the suffix of `path` asks for."""
     path = prepare_picture(path)
-    kind, picture = _KINDS[path.suffix.lower()], io.BytesIO()
+    kind = _KINDS[path.suffix.lower()]
+    write_atomically(path, picture_of(figure, kind), kind)
+
+
+def picture_of(figure: Any, kind: FileKind) -> bytes:
+    """What a PNG, PDF or SVG file of `figure` holds."""
+    picture = io.BytesIO()
     # Journals refuse the Type 3 fonts that are the default.
-    with matplotlib().rc_context({"pdf.fonttype": 42}):
+    with literal_text(), matplotlib().rc_context({"pdf.fonttype": 42}):
         figure.savefig(picture, format=kind.name.lower(), dpi=120)
-    write_atomically(path, picture.getvalue(), kind)
+    return picture.getvalue()
+
+
+def literal_text() -> Any:
+    """A context for labels that hold users' text, in which a dollar sign is no formula."""
+    return matplotlib().rc_context({"text.parse_math": False, "text.usetex": False})

@@ -8,9 +8,9 @@ import dataclasses
 import json
 import math
 import types
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 import pydantic
@@ -84,6 +84,11 @@ class Board(_Part):
         settings, version = round_settings(game), game.rules.version
         return cls(name=game.name, title=game.title, settings=settings, rules_version=version)
 
+    @property
+    def key(self) -> tuple[str, ...]:
+        """What the results of one table share."""
+        return self.name, *self.settings
+
 
 class Spent(_Part):
     """What a run used. Our trainer's `steps` leave out the moves of its searches, and say so."""
@@ -100,14 +105,19 @@ class Marks(_Part):
     grade: Share
     book_version: int
     book_digest: str
+    book_overlap: Annotated[float, Field(ge=0, le=1)] | None = None
     marks: Annotated[str, Field(pattern=f"^[{_HELD}{_LOST}{_ILLEGAL}]+$")]
 
     @classmethod
-    def of(cls, held: Bools, illegal: Bools, book_version: int, book_digest: str) -> Self:
+    def of(
+        cls, held: Bools, illegal: Bools, version: int, digest: str, overlap: float | None = None
+    ) -> Self:
         """From whether each opening [N] was held, and whether an illegal move lost it."""
         marks = "".join(np.where(held, _HELD, np.where(illegal, _ILLEGAL, _LOST)))
         grade = round(100 * float(np.mean(held)), 2)
-        return cls(grade=grade, book_version=book_version, book_digest=book_digest, marks=marks)
+        return cls(
+            grade=grade, book_version=version, book_digest=digest, book_overlap=overlap, marks=marks
+        )
 
     @property
     def held(self) -> Bools:
@@ -138,6 +148,10 @@ class Books(_Part):
 
     unseen: Splits | None
     openings: Splits
+
+    def marks(self, book: str, split: str) -> Marks:
+        """Those of one split, of a book that is there."""
+        return cast(Marks, getattr(getattr(self, book), split))
 
 
 class Curve(_Part):
@@ -201,6 +215,17 @@ class Result(_Part):
     def identity(self) -> tuple[int, Books]:
         """What a copy shares with its original, as does an exact rerun, whose times differ."""
         return self.seed, self.books
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """`config` without the seed, which many programs keep among their settings."""
+        return {k: v for k, v in self.config.items() if (k, v) != ("seed", self.seed)}
+
+    @property
+    def budget_in_words(self) -> str:
+        """The same for two results only if their budgets are."""
+        partial = self.budget.steps and self.spent.steps_leave_out_search
+        return f"{self.budget} of self-play" if partial else str(self.budget)
 
 
 def checked_name(name: object) -> str:
@@ -274,7 +299,7 @@ def _plain(value: Any, where: str, depth: int) -> Any:
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping):
         return {str(key): _plain(item, f"{where}.{key}", depth - 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
         return [_plain(item, where, depth - 1) for item in value]
     if isinstance(value, Path) or (isinstance(value, float) and not math.isfinite(value)):
         return str(value)
