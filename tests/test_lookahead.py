@@ -170,3 +170,15 @@ def test_channels_come_in_multiples_of_32(wari):
         load_config("french_wari", {"network.lookahead": 20})
     with pytest.raises(me.MancalaError, match="multiple of 32"):
         model_of(wari, 20)
+
+
+@pytest.mark.parametrize("ply", [0, 1], ids=["move", "reply"])
+def test_the_maximum_hides_no_nan(wari, ply):
+    model = model_of(wari)
+    tree, layer = model.trial_inputs()[:, -model.spec.tree :], model.network.lookahead
+    first_node = tree[0, 6 * ply : 6 * ply + 2].long()
+    assert tree[0, 6 * ply + 5]
+    layer.patterns.data[ply, 0, first_node[0] + first_node[1] * layer.places[0], 7] = torch.nan
+    best, policy = layer(tree)
+    assert best[0].isnan().tolist() == [channel == 7 for channel in range(32)]
+    assert policy[0, 0].isnan()

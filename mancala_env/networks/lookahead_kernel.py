@@ -25,12 +25,14 @@ def forward(nodes: Nodes, table: Table) -> tuple[Floats, Floats]:
     for row in range(size):
         for lane in range(0, channels, LANES):
             top, say = spread(-np.inf), read(table[1], _POLICY * channels + lane)
+            total = spread(0)
             for action in range(actions):
                 if nodes[row, action, 0, SIGN]:
                     value = _move_value(nodes[row, action], table, lane)[0]
-                    top = where_above(top, value, top, value)
+                    top, total = where_above(top, value, top, value), total + value
                     policy[row, action] += add_up(value * say)
-            write(best, row * channels + lane, where_above(top, spread(-np.inf), top, spread(0)))
+            top = where_above(top, spread(-np.inf), top, spread(0))
+            write(best, row * channels + lane, _spoilt_by(total, top))
     return best, policy
 
 
@@ -68,13 +70,19 @@ def backward(
 @inlined
 def _move_value(branch: Nodes, table: Table, lane: int) -> tuple[Lanes, Lanes]:
     """The value of a move [1 + A, 6], and of the best reply to it."""
-    best = spread(-np.inf if branch[1, SIGN] else 0)
+    best, total = spread(-np.inf if branch[1, SIGN] else 0), spread(0)
     for reply in range(1, len(branch)):
         if not branch[reply, SIGN]:
             break
         value = _value(branch[reply], table, _REPLY, lane, spread(0))
-        best = where_above(best, value, best, value)
-    return _value(branch[0], table, _MOVE, lane, best), best
+        best, total = where_above(best, value, best, value), total + value
+    return _value(branch[0], table, _MOVE, lane, _spoilt_by(total, best)), best
+
+
+@inlined
+def _spoilt_by(total: Lanes, best: Lanes) -> Lanes:
+    """`best`, or NaN if the `total` of its rivals is not finite. A maximum would hide that."""
+    return best + (total - total)
 
 
 @inlined
