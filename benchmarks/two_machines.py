@@ -118,7 +118,7 @@ def main():
             rows.append((f"train {arguments}", outcome, f"{state.totals.env_steps:,}"))
         print_table(("on both machines", "outcome", "moves saved"), rows)
         assert os.listdir(machines[1].disk) == ["log"]
-        assert state.learner["weights"].equal(unbroken.learner["weights"])
+        assert all(state.learner[n].equal(t) for n, t in unbroken.learner.items())
         print("\nThe weights equal those of an unbroken run with --workers 2.")
 
 

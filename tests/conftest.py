@@ -42,3 +42,10 @@ def tiny_run(tmp_path_factory):
     """A finished French Wari run. Tests must not change it."""
     folder = tmp_path_factory.mktemp("tiny") / "run"
     return mancala_training.train(mancala_training.load_config(TINY_RUN, out=folder))
+
+
+@pytest.fixture
+def bare_reports(monkeypatch):
+    """Spares a test's runs their exact measures and their picture, which take most of the time."""
+    monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
+    monkeypatch.setattr("mancala_training.monitor.Charts.draw", lambda *_: None)

@@ -42,6 +42,10 @@ variants = st.sampled_from(VARIANTS)
 seeds = st.integers(0, 2**32)
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
 def read_lines(name):
     return [json.loads(line) for line in (DATA / name).read_text().splitlines()]
 

@@ -15,6 +15,8 @@ from mancala_training.snapshot import load_snapshot
 from mancala_training.trainer import Trainer
 from support import TINY_RUN, solved
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 ALGORITHMS = ["minimax", "alphazero"]
 
 SOURCE = """
@@ -199,7 +201,7 @@ def test_an_unusual_network_learns_and_init_takes_the_users_arguments(tmp_path, 
     short = {"module": Unusual, "steps": 32, "report.times": 1}
     run = train(own(tmp_path / "run", **short, **{"network.arguments.sizes": (4,)}))
     assert run.config.network.arguments == {"sizes": [4]}
-    assert load_snapshot(run.folder / "state.safetensors").learner["exp_avg"][-8:].all()
+    assert load_snapshot(run.folder / "state.safetensors").learner["exp_avg.table.weight"].all()
 
     def begun(name, **arguments):
         return train(
@@ -253,5 +255,5 @@ def test_workers_find_the_class_and_share_its_buffers(tmp_path):
     config = own(tmp_path, Local, algorithm="alphazero", workers=2, steps=1280, resume=True)
     assert train(config).metrics[-1]["updates"] > 0
     state = load_snapshot(tmp_path / "state.safetensors").learner
-    assert state["fixed.floor"] == -torch.inf
-    assert state["fixed.body.1.running_mean"].any()
+    assert state["network.floor"] == -torch.inf
+    assert state["network.body.1.running_mean"].any()

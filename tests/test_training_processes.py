@@ -24,6 +24,7 @@ from mancala_training.algorithms.minimax import Minimax
 from mancala_training.learner import Learner
 from mancala_training.ranks import Ranks
 from mancala_training.snapshot import load_snapshot
+from mancala_training.trainer import hardware_for
 from support import TINY_RUN
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc and sends signals.")
@@ -150,7 +151,7 @@ def test_torchrun_and_workers_train_alike_and_resume_exactly(tmp_path):
         timeout=200,
     )
     ours, theirs = saved(tmp_path / "workers"), saved(tmp_path / "0/run")
-    assert ours.learner["weights"].equal(theirs.learner["weights"])
+    torch.testing.assert_close(ours.learner, theirs.learner, atol=0, rtol=0)
     assert (ours.shards[0].playing.packed != ours.shards[1].playing.packed).any()
     last = json.loads((tmp_path / "0/run/metrics.jsonl").read_text().splitlines()[-1])
     assert (last["env_steps"], last["iterations"]) == (320, 10)
@@ -170,9 +171,10 @@ def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
             return tensor
 
     def learned(place, rows):
-        config, network = tiny_run.config, me.make_agent(tiny_run, "french_wari").network
+        config = tiny_run.config.updated({"precision": "float32"})
+        network = me.make_agent(tiny_run, "french_wari").network
         algorithm = Minimax(config.spec(), config.self_play)
-        learner = Learner(algorithm, lambda: network, config.learner, "cpu", torch.float32)
+        learner = Learner(algorithm, network, config.learner, hardware_for(config, place))
         with learner.apart_from(place):
             for update in range(rows.stop // 50):
                 learner.update(saved(tiny_run.folder).shards[0].buffer.rows(rows), 30 + update, 0)
@@ -182,7 +184,7 @@ def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
     with ThreadPoolExecutor(2) as pool:
         together = list(pool.map(learned, [Threads(0, 2), Threads(1, 2)], halves))
     first, second = (learned(Ranks(), rows) for rows in halves)
-    assert not first["weights"].equal(second["weights"])
+    assert not first["network.stem.weight"].equal(second["network.stem.weight"])
     torch.testing.assert_close(*together, atol=0, rtol=0)
     torch.testing.assert_close(together[0], {n: (first[n] + second[n]) / 2 for n in first})
 

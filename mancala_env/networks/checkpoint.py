@@ -21,13 +21,14 @@ from mancala_env.memory import explained_memory
 from mancala_env.networks.design import (
     Design,
     NetworkLike,
-    Tensors,
     as_advised,
     class_of,
     find_network,
     name_of,
 )
 from mancala_env.networks.features import FEATURES_VERSION
+from mancala_env.networks.model import Model
+from mancala_env.networks.weights import Tensors, as_stored, plain, uncompiled
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.rules.observation import OBSERVATION_VERSION
 
@@ -65,22 +66,28 @@ class Checkpoint:
     cost: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def save(self, path: PathLike) -> None:
-        """Write the file, whole or not at all, and only if `load_checkpoint` would take it."""
+        """Write the file, whole or not at all, and only if it would open and play the same."""
         try:
-            weights, metadata = self._contents()
-            _assemble(weights, metadata, self.design.kind if self.design.module else None)
+            contents = self._checked_contents({})
         except MancalaError as error:
-            raise FileError(f"Not writing {path}, which could not be opened. {error}") from None
-        write_tensors(path, "checkpoint", weights, metadata)
+            raise FileError(f"Not writing {path}. {error}") from None
+        write_tensors(path, "checkpoint", *contents)
 
-    def _contents(self) -> tuple[Tensors, dict[str, str]]:
+    def reopened(self, exact: Mapping[torch.Tensor, torch.Tensor]) -> "Checkpoint":
+        """What `save` and `load_checkpoint` would give, with `exact` values for some parameters."""
+        weights, _ = self._checked_contents(exact)
+        return dataclasses.replace(self, network=self.design.load(self.game, weights))
+
+    def _checked_contents(
+        self, exact: Mapping[torch.Tensor, torch.Tensor]
+    ) -> tuple[Tensors, dict[str, str]]:
         if not isinstance(self.game, Game):
             raise FileError(f"Its game must be a Game, not {brief(self.game)}.")
-        design = self.design
-        if type(self.network) is not design.kind:
+        design, network = self.design, uncompiled(self.network)
+        if type(network) is not design.kind:
             raise FileError(
                 f"This checkpoint holds {design.module or 'the built-in network'}, not a "
-                f"{type(self.network).__name__}. Train that class by network.module, or save its "
+                f"{type(network).__name__}. Train that class by network.module, or save its "
                 "state_dict() yourself."
             )
         fields = {
@@ -97,9 +104,15 @@ class Checkpoint:
             "seed": self.seed,
             "cost": self.cost,
         }
-        # Copies, since safetensors refuses weights that are views of one vector.
-        weights = {n: t.to("cpu", copy=True) for n, t in self.network.state_dict().items()}
-        return weights, {"game": self.game.name, **as_metadata(fields)}
+        metadata = {"game": self.game.name, **as_metadata(fields)}
+        model = Model(design.spec(self.game), network)
+        with model.searching():  # It will be loaded in eval mode.
+            held = network.state_dict(keep_vars=True)
+            weights = as_stored({name: exact.get(t, t) for name, t in held.items()})
+            model.check_copy(
+                _assemble(weights, metadata, design.kind if design.module else None).network
+            )
+        return weights, metadata
 
 
 def load_checkpoint(
@@ -114,8 +127,7 @@ def load_checkpoint(
     if os.path.isdir(path):
         path /= LATEST
     kind = None if network is None else find_network(network)
-    assemble = functools.partial(_assemble, kind=kind, advice=advice)
-    checkpoint = read_tensors(path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES, assemble)
+    checkpoint = _read(path, functools.partial(_assemble, kind=kind, advice=advice))
     if round_rules(game) != round_rules(checkpoint.game):
         raise FileError(
             f"The checkpoint {path} plays {describe(checkpoint.game)}, not {describe(game)}. "
@@ -129,6 +141,15 @@ def load_checkpoint(
             stacklevel=2,
         )
     return checkpoint
+
+
+def read_weights(path: Path) -> Tensors:
+    """The tensors of a checkpoint file, whatever its game and its network."""
+    return _read(path, lambda tensors, _: {plain(name): t for name, t in tensors.items()})
+
+
+def _read(path: Path, assemble: Callable[[Tensors, dict[str, str]], Content]) -> Content:
+    return read_tensors(path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES, assemble)
 
 
 def write_tensors(path: PathLike, kind: str, tensors: Tensors, metadata: Mapping[str, str]) -> None:

@@ -1,5 +1,6 @@
 """How a network is built and read: all that a checkpoint must say beside the weights."""
 
+import contextlib
 import copy
 import dataclasses
 from typing import Any
@@ -13,6 +14,8 @@ from mancala_env.importing import import_named
 from mancala_env.networks.features import feature_size, tree_size
 from mancala_env.networks.model import Model, Spec
 from mancala_env.networks.network import Network
+from mancala_env.networks.seeding import OwnGenerator, seeded
+from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain
 from mancala_env.rules.game import Game, encoding_of, round_rules
 from mancala_env.rules.observation import OBSERVATIONS
 from mancala_env.search.guided import SEARCHES
@@ -20,7 +23,6 @@ from mancala_env.search.guided import SEARCHES
 INPUTS = ("features", *OBSERVATIONS)
 
 NetworkLike = str | type[nn.Module]
-Tensors = dict[str, torch.Tensor]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,9 +48,37 @@ class Design:
         tree, values = tree_size(game.rules) if looks_ahead else 0, search.values(game)
         return Spec(game, inputs + tree, game.num_actions, values, name, search.sees_score, tree)
 
-    def build(self, game: Game) -> nn.Module:
+    def build(self, game: Game, seed: int | None = None) -> nn.Module:
         """A new network in eval mode. A user's is tried once, and raises if it does not fit."""
         spec = self.spec(round_rules(game))
+        if not self.module:
+            with contextlib.nullcontext() if seed is None else OwnGenerator(seed):
+                return self._made(spec)
+        with seeded(seed):
+            network = self._made(spec)
+            Model(spec, network).check()
+        for tensor in named_tensors(network).values():
+            # Nothing can be copied into one that was expanded.
+            if tensor.layout == torch.strided and not nn.parameter.is_lazy(tensor):
+                tensor.data = tensor.data.contiguous()
+        return network
+
+    def load(self, game: Game, weights: Tensors, seed: int | None = None) -> nn.Module:
+        """A new network with a copy of `weights`. A deep copy would miss layers in closures."""
+        # On "meta" the built-in network takes no memory, whatever size a file claims.
+        with torch.device("cpu" if self.module else "meta"):
+            network = self.build(game, seed)
+        held, weights = network.state_dict(), {plain(n): t for n, t in weights.items()}
+        if faults := misfit(weights, {plain(name): t for name, t in held.items()}):
+            raise InvalidArgumentError(
+                f"The weights do not fit {self.module or 'the network'} with the arguments "
+                f"{brief(self.arguments)}, as it is when built: {faults}."
+            )
+        copies = {n: weights[plain(n)].to("cpu", t.dtype, copy=True) for n, t in held.items()}
+        network.load_state_dict(copies, assign=not self.module)
+        return network
+
+    def _made(self, spec: Spec) -> nn.Module:
         try:
             network = self.kind(spec, **copy.deepcopy(self.arguments))
             network.eval()
@@ -59,23 +89,6 @@ class Design:
                 f"Cannot build {self.module or 'the network'}(spec, **{brief(self.arguments)}): "
                 f"{type(error).__name__}: {error}"
             ) from error
-        if self.module:
-            Model(spec, network).check()
-        return network
-
-    def load(self, game: Game, weights: Tensors) -> nn.Module:
-        """A new network with a copy of `weights`. A deep copy would miss layers in closures."""
-        # On "meta" the built-in network takes no memory, whatever size a file claims.
-        with torch.random.fork_rng(devices=[]), torch.device("cpu" if self.module else "meta"):
-            network = self.build(game)
-        expected = network.state_dict()
-        if {n: t.shape for n, t in weights.items()} != {n: t.shape for n, t in expected.items()}:
-            raise InvalidArgumentError(
-                f"The weights do not fit {self.module or 'the network'} with the arguments "
-                f"{brief(self.arguments)}."
-            )
-        copies = {name: t.to("cpu", expected[name].dtype, copy=True) for name, t in weights.items()}
-        network.load_state_dict(copies, assign=not self.module)
         return network
 
 

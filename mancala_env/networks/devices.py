@@ -2,7 +2,10 @@
 
 import contextlib
 import multiprocessing
-from collections.abc import Iterator
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import torch
 
@@ -14,23 +17,55 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 # Before it, Apple's GPU has no embedding_bag. torch's version compares by number, not as text.
 _FIRST_TORCH_FOR_MPS = "2.10"
 
+_COUNTING = threading.Lock()
+_threads_at_rest: list[int] = []
 
-def pick_device(name: str, index: int = 0) -> torch.device:
-    """The device called `name`. "auto" prefers a GPU. `index` spreads ranks over GPUs."""
+
+class Hardware(NamedTuple):
+    """Where a network computes, and in what type."""
+
+    device: torch.device
+    dtype: torch.dtype
+
+    def __str__(self) -> str:
+        return f"on {self.device} in {str(self.dtype).removeprefix('torch.')}"
+
+
+def pick_device(
+    name: str, index: int = 0, say: Callable[[str], object] = warnings.warn
+) -> torch.device:
+    """The device called `name`. `index` spreads ranks over GPUs.
+
+    "auto" prefers a GPU, and if it passes over one, has `say` tell the user why.
+    """
     name = one_of("device", name, DEVICES)
-    present = {
-        "cpu": True,
-        "cuda": name != "cpu" and torch.cuda.is_available(),
-        "mps": name != "cpu" and torch.backends.mps.is_available(),
-    }
-    if name == "auto":
-        present["mps"] &= torch.__version__ >= _FIRST_TORCH_FOR_MPS
-        name = next(kind for kind in ("cuda", "mps", "cpu") if present[kind])
-    if not present[name]:
+    if name in ("auto", "cuda") and torch.cuda.is_available():
+        card = torch.device("cuda", index % max(torch.cuda.device_count(), 1))
+        if not (fault := _fault_of(card)):
+            return card
+        if name == "cuda":
+            raise InvalidArgumentError(f"{fault} Or use the device 'cpu'.")
+        say(f"The GPU is left idle. {fault}")
+    if name in ("auto", "mps") and torch.backends.mps.is_available():
+        if name == "mps" or torch.__version__ >= _FIRST_TORCH_FOR_MPS:
+            return torch.device("mps")
+    elif name in ("cuda", "mps"):
         raise InvalidArgumentError(f"torch finds no {name} device here. Use 'cpu' or 'auto'.")
-    if name == "cuda":
-        return torch.device(name, index % torch.cuda.device_count())
-    return torch.device(name)
+    return torch.device("cpu")
+
+
+def _fault_of(card: torch.device) -> str:
+    """Why torch cannot compute on an NVIDIA `card`, or "". It lists even those it has dropped."""
+    try:
+        ones = torch.ones(2, 2, device=card)
+        (ones @ ones).sum().item()
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        return (
+            f"torch {torch.__version__} cannot compute on {card} ({cause}). If the card is old, "
+            "install a build of torch that still supports it."
+        )
+    return ""
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -39,6 +74,21 @@ def has_fast_bfloat16(device: torch.device) -> bool:
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     probe = getattr(torch.cpu, "_is_avx512_bf16_supported", None)
     return device.type == "cpu" and probe is not None and bool(probe())
+
+
+@contextlib.contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Have torch use `count` threads for this thread meanwhile."""
+    with _COUNTING:
+        # A new thread inherits the count last set anywhere, which may be that of another run.
+        inherited = torch.get_num_threads()
+        _threads_at_rest.append(_threads_at_rest[0] if _threads_at_rest else inherited)
+        torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        with _COUNTING:
+            torch.set_num_threads(_threads_at_rest.pop())
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -14,11 +15,21 @@ from mancala_env.checks import brief
 from mancala_env.engine.batched import random_openings
 from mancala_env.engine.storage import PLAYER, QUIET, column
 from mancala_env.errors import InvalidArgumentError
+from mancala_env.networks.devices import Hardware
 from mancala_env.networks.features import features, features_and_tree
+from mancala_env.networks.weights import unlike
 from mancala_env.rules.game import Game, encoding_of
 
 # On a CPU torch compiles a bfloat16 product afresh for each new shape, so we use few shapes.
 _BFLOAT16_ROWS = 64
+_ROWS_COMPARED, _ROUNDING = 32, 1e-4
+# `to` would make complex tensors real.
+_CASTS = {
+    torch.float64: "double",
+    torch.float32: "float",
+    torch.half: "half",
+    torch.bfloat16: "bfloat16",
+}
 _SCORE = ("captured", "quiet", "lead_level")
 
 
@@ -52,7 +63,10 @@ class Model:
     def __init__(self, spec: Spec, network: nn.Module) -> None:
         self.spec, self.network = spec, network
         self.network_evals = self.simulator_calls = 0
-        self._like = next(network.parameters(), torch.zeros(0))
+        # Inputs are float32 unless the whole network is of another type.
+        usual = (weight for weight in network.parameters() if weight.dtype == torch.float32)
+        other = (weight for weight in network.parameters() if weight.is_floating_point())
+        self._like = next(itertools.chain(usual, other), torch.zeros(0))
 
     def inputs(self, packed: Packed, multiple: int = 1) -> Tensor:
         """The input [B, I] for unfinished rows [B, 8]. Rows of zeros bring B up to a `multiple`."""
@@ -90,24 +104,25 @@ class Model:
     @contextlib.contextmanager
     def searching(self) -> Iterator[None]:
         """Run the network in eval mode meanwhile, so that no row depends on the others."""
-        training = [module for module in self.network.modules() if module.training]
-        if training:
-            self.network.eval()
+        modes = [(module, module.training) for module in self.network.modules()]
         try:
+            if any(training for _, training in modes):
+                self.network.eval()
             with torch.no_grad():
                 yield
         finally:
-            for module in training:
-                module.training = True
+            for module, training in modes:  # Parents first, and by `train`, which users override.
+                if module.training != training:
+                    module.train(training)
 
-    def trial_inputs(self) -> Tensor:
-        """The input [5, I] of some unlike positions."""
-        return self.inputs(random_openings(self.spec.game.rules, False, 6, np.arange(5)))
+    def trial_inputs(self, rows: int = 5) -> Tensor:
+        """The input [rows, I] of some unlike positions."""
+        return self.inputs(trial_positions(self.spec.game, rows))
 
     def check(self) -> None:
         """Raise unless the network gives finite outputs of the right shapes, row by row."""
         inputs, name = self.trial_inputs(), type(self.network).__name__
-        together, alone = self._try(inputs.clone()), self._try(inputs[-1:].clone())
+        together, alone = self.outputs(inputs), self.outputs(inputs[-1:])
         if not together.double().square().sum() < torch.finfo(torch.float32).max:
             raise InvalidArgumentError(
                 f"{name} gives NaN, infinite or huge outputs. Do not mask illegal actions: the "
@@ -119,17 +134,37 @@ class Model:
                 "forward must not mix rows, nor draw random numbers unless self.training."
             )
 
-    def _try(self, inputs: Tensor) -> Tensor:
-        """Both outputs side by side [B, A + V]."""
+    def check_copy(self, saved: nn.Module) -> None:
+        """Raise unless `saved` computes what the network does. It moves to its device and type."""
+        like, inputs = self._like, self.trial_inputs(_ROWS_COMPARED)
+        if Model(self.spec, saved.to(like.device))._like.dtype != like.dtype:
+            getattr(saved, _CASTS[like.dtype])()
+        ours, theirs = self.outputs(inputs), Model(self.spec, saved).outputs(inputs)
+        slack = max(_ROUNDING, torch.finfo(like.dtype).eps)
+        if not torch.allclose(ours.double(), theirs.double(), slack, slack, equal_nan=True):
+            raise InvalidArgumentError(
+                f"{type(self.network).__name__} plays differently once saved and loaded"
+                f"{unlike(self.network, saved)}, so a part of it is not in its state_dict(). Make "
+                "every layer in __init__, keep lists of them in an nn.ModuleList, and keep "
+                "whatever is random, or changed by training, in persistent buffers."
+            )
+
+    def outputs(self, inputs: Tensor) -> Tensor:
+        """Both outputs side by side [B, A + V], in eval mode, or an error that says why not."""
         spec, rows = self.spec, len(inputs)
+        where = (
+            ""
+            if inputs.is_cpu and inputs.itemsize == 4
+            else f" {Hardware(inputs.device, inputs.dtype)}"
+        )
         wanted = (
             f"The forward of {type(self.network).__name__} must map float32 [B, {spec.inputs}] to "
             f"two tensors: policy logits [B, {spec.actions}] and values [B, {spec.values}]. "
-            f"With B = {rows} it"
+            f"With B = {rows}{where} it"
         )
         try:
             with self.searching():
-                outputs = self.network(inputs)
+                outputs = self.network(inputs.clone())
         except Exception as error:
             raise InvalidArgumentError(
                 f"{wanted} raised {type(error).__name__}: {error}"
@@ -139,6 +174,11 @@ class Model:
         if shapes != [[rows, spec.actions], [rows, spec.values]]:
             raise InvalidArgumentError(f"{wanted} gave {' and '.join(map(str, shapes))}.")
         return torch.cat(list(parts), dim=1).cpu()
+
+
+def trial_positions(game: Game, count: int) -> Packed:
+    """Some unlike positions [count, 8], always the same."""
+    return random_openings(game.rules, False, 6, np.arange(count))
 
 
 class NotFiniteError(InvalidArgumentError):

@@ -5,7 +5,7 @@ import contextlib
 import torch
 
 from mancala_env.memory import explained_memory, require_memory
-from mancala_env.networks.design import Tensors
+from mancala_env.networks.weights import Tensors
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
 from mancala_training.replay import Samples

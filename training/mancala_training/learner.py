@@ -1,78 +1,102 @@
 """Fits the network to samples."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import vector_to_parameters
 
 from mancala_env.errors import TrainingError
+from mancala_env.networks.devices import Hardware
 from mancala_env.networks.model import Model, NotFiniteError
+from mancala_env.networks.network import Network
+from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.ranks import Ranks
 from mancala_training.replay import Samples
 from mancala_training.sections import LearnerConfig
 
+NETWORK, UNSAVED = "network.", "unsaved."
+"""In a state, these begin the names of what a checkpoint holds too, and of the other buffers."""
+
 _WARM_UP_UPDATES = 30
-_FIXED = "fixed."
 
 
 class Learner:
-    """Float32 weights as one vector, and a working copy of the network in the compute type.
-
-    `new_network` gives a network with the first weights, each time another.
+    """A network that it takes over, and its optimiser.
 
     Attributes:
-        model: The working copy, which self-play uses too.
+        model: The network as it computes, which self-play uses too.
+        exact: For each parameter, what the optimiser moves: itself, or if it is narrower than
+            float32, a float32 copy.
     """
 
     def __init__(
         self,
         algorithm: Algorithm[Any],
-        new_network: Callable[[], nn.Module],
+        network: nn.Module,
         config: LearnerConfig,
-        device: torch.device,
-        dtype: torch.dtype,
+        hardware: Hardware,
     ) -> None:
-        self._algorithm, self._config, self._new_network = algorithm, config, new_network
-        network = new_network()
-        first = torch.cat([parameter.detach().flatten() for parameter in _trained(network)])
-        # With the optimiser's state behind the weights, ranks average it all in place.
-        self._all = torch.zeros(3 * len(first) + 1, device=device)
-        self._weights, mean, square, step = self._all.split_with_sizes([len(first)] * 3 + [1])
-        self._moments = {"exp_avg": mean, "exp_avg_sq": square, "step": step.view(())}
-        self._working = self._weights.copy_(first).to(dtype, copy=True)
-        self.model = Model(algorithm.spec, network.to(device, dtype))
-        network.train()
-        self._parameters = _trained(self.model.network)
-        vector_to_parameters(self._working, self._parameters)  # They are now views of it.
-        self._weights.grad = torch.zeros_like(self._weights)
-        self._gradients = self._weights.grad.split_with_sizes([p.numel() for p in self._parameters])
+        self.algorithm, self._config = algorithm, config
+        network.to(hardware.device).train()
+        first = {
+            p: p.detach() for p in network.parameters() if p.is_floating_point() or p.is_complex()
+        }
+        if hardware.dtype == torch.bfloat16:
+            network.bfloat16()
+        self.model = Model(algorithm.spec, network)
+        self.exact: dict[Tensor, Tensor] = {
+            p: p if p.itemsize >= 4 else values.float() for p, values in first.items()
+        }
+        self._narrow = {p: exact for p, exact in self.exact.items() if p is not exact}
+        fused = all(exact.is_floating_point() for exact in self.exact.values())
         self._optimiser = torch.optim.AdamW(
-            [self._weights], betas=(0.9, 0.99), weight_decay=config.weight_decay, fused=True
+            [{"params": list(self.exact.values())}],
+            betas=(0.9, 0.99),
+            weight_decay=config.weight_decay,
+            fused=fused,
         )
-        self._optimiser.state[self._weights] = self._moments
+        # Made now, so that a rank which has yet to learn has something to average.
+        for exact in self.exact.values():
+            self._optimiser.state[exact] = {
+                "exp_avg": exact.new_zeros(exact.shape),
+                "exp_avg_sq": exact.new_zeros(exact.shape),
+                "step": torch.zeros(
+                    (), dtype=torch.float32, device=exact.device if fused else "cpu"
+                ),
+            }
+        learning = {exact for p, exact in self.exact.items() if p.requires_grad}
+        learning |= {t for exact in learning for t in self._optimiser.state[exact].values()}
+        parts = sorted(self._parts().items())
+        self._learning = [name for name, tensor in parts if tensor in learning]
+        self._others = [name for name, tensor in parts if tensor not in learning]
 
     def update(self, batch: Samples, updates_done: int, progress: float) -> Tensor:
         """One step on this rank. Returns the value and policy losses [2]."""
         logits, values = self.model.network(self.model.inputs(batch.packed))
-        value_loss = self._algorithm.value_loss(values.float(), batch)
-        policy_loss = self._algorithm.policy_loss(logits.float(), batch)
+        value_loss = self.algorithm.value_loss(values.float(), batch)
+        policy_loss = self.algorithm.policy_loss(logits.float(), batch)
         losses = torch.stack([value_loss, policy_loss]).detach().cpu()
         if not losses.isfinite().all():
             raise NotFiniteError("losses")
         loss = value_loss + self._config.policy_weight * policy_loss
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        for slot, gradient in zip(self._gradients, gradients, strict=True):
-            slot.copy_(gradient.to_dense().flatten())
+        trained = [parameter for parameter in self.exact if parameter.requires_grad]
+        gradients = torch.autograd.grad(loss, trained, materialize_grads=True)
+        if type(self.model.network) is not Network:
+            self._follow_the_network()
+        for parameter, gradient in zip(trained, gradients, strict=True):
+            exact = self.exact[parameter]
+            exact.grad = gradient.to_dense().to(exact.dtype).contiguous()
         warm_up = min(1, (updates_done + 1) / _WARM_UP_UPDATES)
         self._optimiser.param_groups[0]["lr"] = (
             self._config.learning_rate * warm_up * (1 - progress)
         )
         self._optimiser.step()
-        self._working.copy_(self._weights)
+        for exact in self.exact.values():
+            exact.grad = None
+        self._round_for_the_network()
         return losses
 
     @contextlib.contextmanager
@@ -81,59 +105,57 @@ class Learner:
         if ranks.size == 1:
             yield
             return
-        before = [buffer.clone() for buffer in self._numeric_buffers()]
+        parts = self._parts()
+        before = {name: parts[name].clone() for name in self._others if name in parts}
         yield
-        ranks.average(self._all)
-        self._working.copy_(self._weights)
-        if not before:
-            return
-        # It is the changes to buffers that are shared, so that constant ones stay as they are.
-        pairs = list(zip(self._numeric_buffers(), before, strict=True))
-        changes = [torch.where(new == old, 0, new - old).flatten().float() for new, old in pairs]
-        ranks.average(mean := torch.cat(changes))
-        for (new, old), change in zip(
-            pairs, mean.split_with_sizes(list(map(len, changes))), strict=True
-        ):
-            new.copy_(old + change.view_as(old).to(old))
+        parts = self._parts()
+        _average(ranks, [parts[name] for name in self._learning], torch.float32)
+        if self._others:  # What no rank has changed must not be rounded.
+            votes = [_vote(before.get(name), parts.get(name)) for name in self._others]
+            shared = zip(self._others, ranks.add_up(torch.tensor(votes)) > 0, strict=True)
+            _average(ranks, [parts[name] for name, share in shared if share], torch.float64)
+        self._round_for_the_network()
 
-    def export(self) -> nn.Module:
-        """A float32 copy of the network, on the CPU."""
-        if not self._weights.isfinite().all():
-            raise diverged("A weight")
-        network, parts = self._new_network(), self._parts()
-        vector_to_parameters(self._weights.to("cpu", copy=True), _trained(network))
-        for name, tensor in _untrained(network).items():
-            tensor.copy_(parts[name])
-        return network
-
-    def state(self) -> dict[str, Tensor]:
-        """Copies of the weights, the rest of the network, and the optimiser's moments."""
-        return {name: tensor.clone() for name, tensor in self._parts().items()}
+    def state(self) -> Tensors:
+        """Copies of the parameters, the buffers and the optimiser's moments, by name."""
+        return {name: t.detach().to("cpu", copy=True) for name, t in self._parts().items()}
 
     def restore(self, state: Mapping[str, Tensor]) -> None:
         """The inverse of `state`, for a new learner. Moments that are left out stay zero."""
-        parts, state = self._parts(), {**self._moments, **state}
-        if {n: t.shape for n, t in state.items()} != {n: t.shape for n, t in parts.items()}:
-            raise TrainingError("The saved weights do not fit the network. Start a new run.")
+        parts = self._parts()
+        if faults := misfit(_of_the_network(state), _of_the_network(parts)):
+            raise TrainingError(
+                f"The run's saved weights do not fit the network: {faults}. Change the class back "
+                "to resume, or start a new run."
+            )
         for name, tensor in parts.items():
-            tensor.copy_(state[name])
-        self._working.copy_(self._weights)
+            if name in state and state[name].shape == tensor.shape:
+                tensor.detach().copy_(state[name])
+        self._round_for_the_network()
 
-    def _parts(self) -> dict[str, Tensor]:
-        return {"weights": self._weights, **_untrained(self.model.network), **self._moments}
+    def _parts(self) -> Tensors:
+        """The tensors themselves, as they are now: a forward may have replaced some."""
+        parts, saved = {}, set(map(plain, self.model.network.state_dict()))
+        for name, tensor in named_tensors(self.model.network).items():
+            exact = self.exact.get(tensor, tensor)
+            kind = NETWORK if name in saved or isinstance(tensor, nn.Parameter) else UNSAVED
+            parts[kind + name] = exact
+            parts |= {f"{m}.{name}": t for m, t in self._optimiser.state.get(exact, {}).items()}
+        return parts
 
-    def _numeric_buffers(self) -> list[Tensor]:
-        return [buffer for buffer in self.model.network.buffers() if buffer.dtype != torch.bool]
+    def _follow_the_network(self) -> None:
+        """Take up what a user's forward did to its own weights, as through `.data`."""
+        for parameter, exact in self.exact.items():
+            if parameter.shape != self._optimiser.state[exact]["exp_avg"].shape:
+                raise TrainingError("A parameter of the network has changed its shape.")
+            if parameter is not exact:
+                untouched = parameter == exact.to(parameter.dtype)
+                exact.copy_(exact.where(untouched, parameter.detach()))
+            exact.data = exact.data.contiguous()  # The fused step ignores strides.
 
-
-def _trained(network: nn.Module) -> list[nn.Parameter]:
-    return [parameter for parameter in network.parameters() if parameter.requires_grad]
-
-
-def _untrained(network: nn.Module) -> dict[str, Tensor]:
-    """The buffers and the frozen parameters."""
-    tensors = [*network.named_buffers(), *network.named_parameters()]
-    return {_FIXED + name: tensor for name, tensor in tensors if not tensor.requires_grad}
+    def _round_for_the_network(self) -> None:
+        for parameter, exact in self._narrow.items():
+            parameter.detach().copy_(exact)
 
 
 def diverged(what: str) -> TrainingError:
@@ -142,3 +164,25 @@ def diverged(what: str) -> TrainingError:
         f"{what} turned NaN or infinite, so training has stopped. The last good checkpoint is "
         "kept. Start a new run with a lower learner.learning_rate, from it if you like (--init)."
     )
+
+
+def _of_the_network(state: Mapping[str, Tensor]) -> Tensors:
+    return {n.removeprefix(NETWORK): t for n, t in state.items() if n.startswith(NETWORK)}
+
+
+def _vote(before: Tensor | None, now: Tensor | None) -> float:
+    """For sharing a tensor if this rank has changed it, and a veto if it is gone or reshaped."""
+    if before is None or now is None or before.shape != now.shape:
+        return -torch.inf
+    return float(not now.equal(before))
+
+
+def _average(ranks: Ranks, tensors: list[Tensor], at_least: torch.dtype) -> None:
+    """Replace each of `tensors` with its mean over the ranks, in one exchange."""
+    if not tensors:
+        return
+    reals = [torch.view_as_real(t.detach()) if t.is_complex() else t.detach() for t in tensors]
+    flat = torch.cat([torch.zeros(0, dtype=at_least), *(real.cpu().flatten() for real in reals)])
+    ranks.average(flat)
+    for real, mean in zip(reals, flat.split_with_sizes([t.numel() for t in reals]), strict=True):
+        real.copy_(mean.view(real.shape))

@@ -29,6 +29,7 @@ Item = TypeVar("Item")
 _PATIENCE = datetime.timedelta(minutes=5)
 _SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.5
 _EXIT_SECONDS = 2
+_ONE_GROUP = threading.RLock()  # torch has one for the process, so runs in threads take turns.
 _INTERFACE = "GLOO_SOCKET_IFNAME"
 _LOOPBACK = {"darwin": "lo0", "win32": "Loopback Pseudo-Interface 1"}
 _INTERFACE_ADVICE = (
@@ -148,6 +149,7 @@ def join_torchrun() -> Iterator[Ranks]:
 def start_workers(size: int) -> Iterator[Ranks]:
     """Become rank 0 of `size` on this machine."""
     with (
+        _ONE_GROUP,
         tempfile.TemporaryDirectory() as place,
         _workers(place, size),
         join_local(place, 0, size) as ranks,

@@ -1,7 +1,7 @@
 """A training run from start to finish."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,9 @@ from mancala_env.agents.registry import checkpoint_path
 from mancala_env.checks import brief
 from mancala_env.errors import InvalidArgumentError, TrainingError
 from mancala_env.networks.checkpoint import LATEST, load_checkpoint
-from mancala_env.networks.design import Tensors
-from mancala_env.networks.devices import pick_device
+from mancala_env.networks.devices import torch_threads
+from mancala_env.networks.weights import Tensors, as_stored
+from mancala_training import flat_state
 from mancala_training.config import Config, merged
 from mancala_training.footprint import check_memory, explaining_memory
 from mancala_training.loading import ConfigLike, load_config
@@ -24,8 +25,8 @@ from mancala_training.run_folder import RunFolder, differences, open_run_folder
 from mancala_training.sections import NAME_THE_MODULE
 from mancala_training.signals import postponed_signals
 from mancala_training.snapshot import Snapshot
-from mancala_training.trainer import Orders, Trainer
-from mancala_training.vetting import first_weights
+from mancala_training.trainer import Orders, Trainer, hardware_for
+from mancala_training.vetting import vet
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def train(
             if ranks.size > 1 and asked.workers > 1:
                 raise TrainingError("torchrun starts the ranks itself. Leave out --workers.")
             # A new run is checked before it has a folder.
-            first = None if asked.resume else _prepare(asked, None, ranks)
+            first = None if asked.resume else _prepare(asked, ranks)
             signals = stack.enter_context(postponed_signals())
             folder = stack.enter_context(open_run_folder(asked))
             orders = _orders(asked, first, folder, ranks)
@@ -113,10 +114,11 @@ def follow(ranks: Ranks) -> None:
 def _learn(orders: Orders, ranks: Ranks, signals: list[int], reporter: Reporter | None) -> bool:
     """The loop that all ranks run in step. Returns whether the budget was spent."""
     config = orders.config
-    with _threads(config.threads), explaining_memory(config, orders.weights):
+    with torch_threads(config.threads), explaining_memory(config, orders.weights):
         with ranks.keeping_in_touch():
             trainer, times = Trainer(orders, ranks), config.report.times
             if reporter:
+                reporter.say(" ".join([f"It computes {trainer.hardware}.", *trainer.notes]))
                 reporter.begin(trainer)
         stopping, reported_at = False, trainer.totals.seconds
         while trainer.progress < 1 and not stopping:
@@ -147,7 +149,7 @@ def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks
                 f"back to resume it, as in: mancala train {folder.path} --resume"
             )
         config = stored.updated(given)
-    orders = first or _prepare(config, resumed, ranks)
+    orders = first or _prepare(config, ranks, resumed, folder.checkpoints())
     if not resumed or resumed.totals.share_of_budget(config) < 1:
         folder.write_config(orders.config, asked)
     elif not recorded:
@@ -155,9 +157,11 @@ def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks
     return orders
 
 
-def _prepare(config: Config, resumed: Snapshot | None, ranks: Ranks) -> Orders:
+def _prepare(
+    config: Config, ranks: Ranks, resumed: Snapshot | None = None, checkpoints: Sequence[Path] = ()
+) -> Orders:
     """Make the first weights, once this machine is known to have what the run needs."""
-    game, device, given = config.rules(), pick_device(config.device), None
+    game, hardware, given = config.rules(), hardware_for(config, ranks), None
     if resumed:
         shape = resumed.config.network.model_dump(exclude={"module"})
         config = config.updated({"init": resumed.config.init, "network": shape})
@@ -168,14 +172,17 @@ def _prepare(config: Config, resumed: Snapshot | None, ranks: Ranks) -> Orders:
     if not design.module:
         with torch.device("meta"):  # The built-in network can be weighed before it is made.
             weighed = design.build(game).state_dict()
-        check_memory(config, device, weighed, workers)
-    with torch.random.fork_rng(devices=[]), explaining_memory(config, None):
-        torch.default_generator.manual_seed(config.seed)
-        weights = first_weights(design, game, config.learner.batch_size)
-        if given is not None:
-            weights = design.load(game, given).state_dict()
-    check_memory(config, device, weights, workers)
-    return Orders(config, design, weights, resumed)
+        check_memory(config, hardware.device, weighed, workers)
+    with torch_threads(config.threads), explaining_memory(config, None):
+        network = design.load(game, given) if given else design.build(game, config.seed)
+        weights = as_stored(network.state_dict())
+        check_memory(config, hardware.device, weights, workers)
+        if resumed:
+            resumed.learner = flat_state.named(resumed.learner, network, checkpoints)
+        orders = Orders(config, design, weights, resumed)
+        if design.module:
+            vet(orders, hardware)
+    return orders
 
 
 def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
@@ -198,13 +205,3 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
         shape = {"arguments": design.arguments | asked.arguments}
     config = config.updated({"network": shape | {"input": design.input}})
     return config, checkpoint.network.state_dict()
-
-
-@contextlib.contextmanager
-def _threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)

@@ -73,6 +73,10 @@ class RunFolder:
             )
         return state
 
+    def checkpoints(self) -> list[Path]:
+        """The run's checkpoint files, the newest first."""
+        return [*self.path.glob(LATEST), *reversed(_checkpoints(self.path))]
+
     def save(self, snapshot: Snapshot, checkpoint: Checkpoint, keep: int) -> None:
         """Write the state, then all that follows from it."""
         snapshot.save(self.path / STATE_FILE)

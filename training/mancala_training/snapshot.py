@@ -15,13 +15,14 @@ from mancala_env.networks.checkpoint import (
     read_tensors,
     write_tensors,
 )
-from mancala_env.networks.design import Tensors
 from mancala_env.networks.model import Spec
+from mancala_env.networks.weights import Tensors
 from mancala_env.rules import packing
 from mancala_training.config import Config, recorded_config
 from mancala_training.replay import Samples
 
-SNAPSHOT_FORMAT = 1
+SNAPSHOT_FORMAT = 2
+"""Format 1 differs only in the learner's tensors, which `flat_state.py` brings up to date."""
 
 _KIND = "training state"
 _MAX_BYTES = 1 << 40
@@ -40,6 +41,7 @@ class Totals:
     samples: int = 0
     updates: int = 0
     seconds: float = 0.0
+    processor_seconds: float = 0.0
 
     def share_of_budget(self, config: Config) -> float:
         """How much of the budget of `config` this is."""
@@ -70,7 +72,7 @@ class Snapshot:
     """A run between two iterations. `updates_owed` is the fraction of an update carried over."""
 
     config: Config
-    learner: dict[str, torch.Tensor]
+    learner: Tensors
     totals: Totals
     updates_owed: float
     metrics: list[dict[str, Any]]

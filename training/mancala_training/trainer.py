@@ -2,18 +2,20 @@
 
 import contextlib
 import dataclasses
-import functools
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
+from mancala_env.errors import MancalaError, TrainingError
 from mancala_env.networks.checkpoint import Checkpoint
-from mancala_env.networks.design import Design, Tensors
-from mancala_env.networks.devices import has_fast_bfloat16, pick_device
+from mancala_env.networks.design import Design
+from mancala_env.networks.devices import Hardware, has_fast_bfloat16, pick_device
 from mancala_env.networks.model import NotFiniteError
+from mancala_env.networks.seeding import seeded
+from mancala_env.networks.weights import Tensors
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
 from mancala_training.footprint import check_memory, check_memory_to_save
@@ -34,25 +36,42 @@ class Orders(NamedTuple):
     weights: Tensors
     resumed: Snapshot | None
 
+    def learner(self, hardware: Hardware) -> Learner:
+        """A new one, with the first weights."""
+        config, spec = self.config, self.config.spec()
+        network = self.design.load(spec.game, self.weights, config.seed)
+        algorithm = ALGORITHMS[config.algorithm](spec, config.self_play)
+        return Learner(algorithm, network, config.learner, hardware)
+
+
+def hardware_for(config: Config, ranks: Ranks, say: Callable[[str], object] = str) -> Hardware:
+    """What this rank computes on. If that leaves a GPU idle, `say` is told why."""
+    device = pick_device(config.device, ranks.local_rank, say)
+    # A user's own network is promised float32, unless they ask for less.
+    fast = config.precision == "auto" and not config.network.module and has_fast_bfloat16(device)
+    return Hardware(
+        device, torch.bfloat16 if fast or config.precision == "bfloat16" else torch.float32
+    )
+
 
 class Trainer:
-    """Self-play, replay buffer and learner. Between iterations all ranks hold the same weights."""
+    """Self-play, replay buffer and learner. Between iterations all ranks hold the same weights.
+
+    Attributes:
+        notes: What the user should know of the choice of `hardware`.
+    """
 
     def __init__(self, orders: Orders, ranks: Ranks) -> None:
         config, design, weights, resumed = orders
-        spec, device = config.spec(), pick_device(config.device, ranks.local_rank)
+        spec, self.notes = config.spec(), list[str]()
+        self.hardware = hardware_for(config, ranks, self.notes.append)
         if ranks.rank:  # Rank 0 has looked before it made the folder.
-            check_memory(config, device, weights)
-        # A user's own network is promised float32, unless they ask for less.
-        fast = config.precision == "auto" and has_fast_bfloat16(device) and not design.module
-        dtype = torch.bfloat16 if fast or config.precision == "bfloat16" else torch.float32
-        self._config, self._design, self._ranks, self._device = config, design, ranks, device
+            check_memory(config, self.hardware.device, weights)
+        self._config, self._design, self._ranks = config, design, ranks
         self.totals = dataclasses.replace(resumed.totals) if resumed else Totals()
-        self._algorithm = ALGORITHMS[config.algorithm](spec, config.self_play)
-        new_network = functools.partial(design.load, spec.game, weights)
-        self.learner = Learner(self._algorithm, new_network, config.learner, device, dtype)
+        self.learner = orders.learner(self.hardware)
         # One throwaway move compiles the search before the clock starts.
-        with self._seeded(), contextlib.suppress(NotFiniteError):
+        with contextlib.suppress(NotFiniteError):
             self._play(Rounds(spec, config.self_play, np.random.default_rng(0)))
         self._rng = np.random.default_rng([config.seed, ranks.rank, self.totals.iterations])
         self._rounds = Rounds(spec, config.self_play, self._rng)
@@ -69,30 +88,31 @@ class Trainer:
 
     def iterate(self, wants_to_stop: bool) -> bool:
         """Play and learn until the ranks next meet. Returns whether any of them wants to stop."""
-        started, totals, ranks = time.perf_counter(), self.totals, self._ranks
-        model, moves, samples, updates, failed = (
-            self.learner.model,
-            self._moves_apart(),
-            0,
-            0,
-            False,
-        )
+        started, started_working = time.perf_counter(), time.process_time()
+        totals, ranks, model = self.totals, self._ranks, self.learner.model
+        moves, samples, updates, failed = self._moves_apart(), 0, 0, False
         model.network_evals = model.simulator_calls = 0
-        with self._seeded(), self.learner.apart_from(ranks):
+        with self.learner.apart_from(ranks):
             try:
-                for _ in range(moves):
+                for move in range(moves):
                     new = self._play(self._rounds)
                     samples += len(new.packed)
-                    updates += self._learn(new, totals.updates + updates)
+                    with self._seeded(totals.iterations + move):
+                        updates += self._learn(new, totals.updates + updates)
             except NotFiniteError:
                 failed = True
 
         # Rank 0's clock becomes everyone's, so that all stop and save at the same iteration.
         leader = [time.perf_counter() - started, updates] if ranks.rank == 0 else [0, 0]
-        costs = [samples, model.network_evals, model.simulator_calls]
+        costs = [
+            samples,
+            model.network_evals,
+            model.simulator_calls,
+            time.process_time() - started_working,
+        ]
         mine = [*leader, *costs, self._updates_owed / ranks.size, wants_to_stop, failed]
         everyone = ranks.add_up(torch.tensor(mine, dtype=torch.float64)).tolist()
-        seconds, updates, samples, evals, calls, self._updates_owed, stops, failures = everyone
+        seconds, updates, samples, evals, calls, work, owed, stops, failures = everyone
         if failures:
             raise diverged("The loss or an output of the network")
         totals.iterations += moves
@@ -102,6 +122,8 @@ class Trainer:
         totals.network_evals += int(evals)
         totals.simulator_calls += int(calls)
         totals.seconds += seconds
+        totals.processor_seconds += work
+        self._updates_owed = owed
         return bool(stops)
 
     def _moves_apart(self) -> int:
@@ -120,7 +142,7 @@ class Trainer:
         model = self.learner.model
         model.simulator_calls += len(rounds)
         with model.searching():
-            return self._algorithm.play(model, rounds)
+            return self.learner.algorithm.play(model, rounds)
 
     def _learn(self, new: Samples, updates_before: int) -> int:
         """Store `new` samples, and make the updates that they pay for. Returns how many."""
@@ -135,31 +157,32 @@ class Trainer:
             updates += 1
         return updates
 
-    @contextlib.contextmanager
-    def _seeded(self) -> Iterator[None]:
-        """Tie torch's random numbers, as for dropout, to the iteration: a resume repeats."""
-        entropy = [self._config.seed, self._ranks.rank, self.totals.iterations]
-        seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-        gpus = [self._device.index] if self._device.type == "cuda" else []
-        with torch.random.fork_rng(devices=gpus):
-            for generator in (
-                torch.default_generator,
-                *(torch.cuda.default_generators[n] for n in gpus),
-            ):
-                generator.manual_seed(seed)
-            yield
+    def _seeded(self, iteration: int) -> contextlib.AbstractContextManager[None]:
+        """Tie a network's random numbers, as for dropout, to the iteration: a resume repeats."""
+        if not self._design.module:
+            return contextlib.nullcontext()
+        entropy = np.random.SeedSequence([self._config.seed, self._ranks.rank, iteration])
+        return seeded(int(entropy.generate_state(1)[0]), self.hardware.device)
 
     def checkpoint(self, config: Config) -> Checkpoint:
-        """The network as it is now, trained under `config`."""
-        return Checkpoint(
+        """The network as it will be read back, on the CPU, trained under `config`."""
+        if not all(weights.isfinite().all() for weights in self.learner.exact.values()):
+            raise diverged("A weight")
+        trained = Checkpoint(
             config.rules(),
             self._design,
-            self.learner.export(),
+            self.learner.model.network,
             getattr(config.self_play, "stall_chance", 0.0),
             config.to_dict(),
             config.seed,
             dataclasses.asdict(self.totals),
         )
+        try:
+            return trained.reopened(self.learner.exact)
+        except MancalaError as error:
+            raise TrainingError(
+                f"Training has stopped, and the last good save is kept. {error}"
+            ) from None
 
     def take_losses(self) -> dict[str, float]:
         """The mean losses since the last call; none if there was no update."""

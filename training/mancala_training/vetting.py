@@ -1,47 +1,65 @@
 """Tries a user's network as a run will use it, before there is a run folder to leave behind."""
 
+import warnings
+
+import numpy as np
 import torch
-from torch import Tensor
 
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.networks.design import Design, Tensors
-from mancala_env.networks.model import Model
-from mancala_env.rules.game import Game
+from mancala_env.errors import InvalidArgumentError, MancalaError
+from mancala_env.networks.checkpoint import Checkpoint
+from mancala_env.networks.devices import Hardware
+from mancala_env.networks.model import NotFiniteError, trial_positions
+from mancala_env.networks.seeding import seeded
+from mancala_env.networks.weights import as_stored, unlike
+from mancala_training.footprint import explaining_memory
+from mancala_training.learner import Learner
+from mancala_training.replay import Samples
+from mancala_training.trainer import Orders
+
+_STEPS = 3
 
 
-def first_weights(design: Design, game: Game, batch_size: int) -> Tensors:
-    """Those of a new network. A user's must survive being saved, and take a learning step."""
-    network = design.build(game)
-    weights = network.state_dict()
-    if not design.module:
-        return weights
-    for name, value in weights.items():
-        if not isinstance(value, Tensor) or torch.nn.parameter.is_lazy(value):
-            raise InvalidArgumentError(
-                f"{design.module} cannot be saved: {name!r} in its state_dict() is not a tensor "
-                "with values. Remove extra state, and lazy layers that forward does not use."
-            )
-    trained = [weight for weight in network.parameters() if weight.requires_grad]
-    if not trained:
-        raise InvalidArgumentError(f"{design.module} has no parameters to train.")
-
-    weights = {name: tensor.clone() for name, tensor in weights.items()}
-    inputs, reloaded = Model(design.spec(game), network).trial_inputs(), design.load(game, weights)
-    with torch.no_grad():
-        pairs = zip(network(inputs.clone()), reloaded(inputs.clone()), strict=True)
-        if not all(torch.allclose(*pair, atol=1e-5) for pair in pairs):
-            raise InvalidArgumentError(
-                f"{design.module} plays differently once saved and loaded, so a part of it is not "
-                "in its state_dict(). Keep layers in an nn.ModuleList, and random tensors in "
-                "persistent buffers."
-            )
+def vet(orders: Orders, hardware: Hardware) -> None:
+    """Raise unless the network can play, learn and be saved on `hardware`, from any saved state."""
     try:
-        network.train()
-        policy, values = network(inputs[:batch_size])
-        torch.autograd.grad(policy.sum() + values.sum(), trained, allow_unused=True)
+        with explaining_memory(orders.config, orders.weights):
+            _rehearse(orders, hardware)
     except Exception as error:
+        if isinstance(error, MancalaError) and not isinstance(error, NotFiniteError):
+            raise
         raise InvalidArgumentError(
-            f"{design.module} cannot learn. In train mode too, forward must give two tensors that "
-            f"have gradients, but it raised {type(error).__name__}: {error}"
+            f"{orders.design.module} cannot learn {hardware}. In train mode too, forward must give "
+            f"two finite tensors with gradients, but a step raised {type(error).__name__}: {error}"
         ) from error
-    return weights
+
+
+def _rehearse(orders: Orders, hardware: Hardware) -> None:
+    name, spec = orders.design.module, orders.config.spec()
+    packed = trial_positions(spec.game, orders.config.learner.batch_size)
+    targets = (np.full((len(packed), n), 1 / n, np.float32) for n in (spec.values, spec.actions))
+    batch = Samples(packed, *targets)
+
+    def step(learner: Learner, count: int) -> torch.Tensor:
+        learner.model.outputs(learner.model.trial_inputs())
+        with seeded(count, hardware.device):
+            return learner.update(batch, count, 0)
+
+    learner = orders.learner(hardware)
+    if not any(parameter.requires_grad for parameter in learner.exact):
+        raise InvalidArgumentError(f"{name} has no parameters to train.")
+    if orders.resumed:
+        learner.restore(orders.resumed.learner)
+    for count in range(_STEPS):
+        step(learner, count)
+    Checkpoint(spec.game, orders.design, learner.model.network, 0).reopened(learner.exact)
+
+    resumed = orders.learner(hardware)
+    resumed.restore(as_stored(learner.state()))
+    lost = unlike(learner.model.network, resumed.model.network)
+    same = step(learner, _STEPS).allclose(step(resumed, _STEPS))
+    if not same and hardware.device.type == "cpu":  # A GPU need not repeat itself.
+        warnings.warn(
+            f"{name} learns differently once its run is saved and resumed{lost}. To resume "
+            "exactly, keep all that training changes in buffers that __init__ makes.",
+            stacklevel=1,
+        )
