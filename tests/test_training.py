@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import tomllib
 
 import numpy as np
 import pytest
@@ -20,7 +21,8 @@ from mancala_training import load_config, train
 from mancala_training.algorithms.minimax import Minimax
 from mancala_training.replay import ReplayBuffer, Samples
 from mancala_training.self_play import Rounds
-from support import DATA, TINY_RUN, ignorant, share_kept
+from mancala_training.snapshot import load_snapshot
+from support import DATA, ROOT, TINY_RUN, ignorant, share_kept
 
 
 def tiny(folder, **changes):
@@ -104,6 +106,36 @@ def test_lam_waladach_trains_on_every_split():
     config = load_config("lam_waladach")
     games = Rounds(config.spec(), config.self_play, np.random.default_rng(0)).packed
     assert set(games[:, 6]) == set(range(1, 12))
+
+
+@pytest.mark.parametrize("algorithm", ["minimax", "alphazero"])
+@pytest.mark.parametrize("dealt", [0, 0.3, 1])
+def test_a_share_of_rounds_start_dealt(wari, algorithm, dealt):
+    config = load_config(wari.name, {"self_play.dealt": dealt}, algorithm=algorithm)
+    rounds = Rounds(config.spec(), config.self_play, np.random.default_rng(0))
+    first = rounds.packed.copy()
+    rounds.restart(np.ones(len(rounds), bool))
+    holes = packing.unpack(wari.rules, np.concatenate([first, rounds.packed]))[:, :12]
+    uneven = holes[(holes != 4).any(axis=1)]
+    assert len(uneven) / len(holes) == pytest.approx(dealt, rel=0.15)
+    assert len(np.unique(uneven, axis=0)) == len(uneven)
+    assert (holes.sum(axis=1) == 48).all()
+
+
+@pytest.mark.parametrize("run", ["format1/lam_waladach_run", "release2/alphazero_run"])
+def test_a_released_run_deals_no_round_and_draws_what_it_drew(run):
+    copied = tomllib.loads((DATA / run / "config.toml").read_text())
+    stored = load_snapshot(DATA / run / "state.safetensors").config
+    for config in (load_config(DATA / run), load_config(copied), stored):
+        rng, released = np.random.default_rng(0), np.random.default_rng(0)
+        released.random(len(Rounds(config.spec(), config.self_play, rng)))
+        assert (config.self_play.dealt, rng.random()) == (0, released.random())
+
+
+@pytest.mark.parametrize("name", ["french_wari", "lam_waladach"])
+def test_a_shipped_checkpoint_was_made_by_its_config(name):
+    made_by = me.make_agent("pretrained", name).checkpoint.config
+    assert load_config(ROOT / f"configs/{name}_pretrained.toml") == load_config(made_by)
 
 
 def test_what_a_run_folder_holds(tiny_run):

@@ -173,10 +173,11 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
     kind = ALGORITHMS[algorithm]
     defaults = merged({"minutes": 3, **kind.defaults}, kind.tuned.get(game, {}))
-    network = values.get("network")
-    # A whole network as release 0.1.0 spelled it still means that network.
-    if isinstance(network, Mapping) and SHAPE - network.keys() == {"lookahead"}:
-        defaults = merged(defaults, {"network.lookahead": 0})
+    # A table that was whole under release 0.1.0 means what it did, without what was added since.
+    required = {n for n, field in kind.settings_kind.model_fields.items() if field.is_required()}
+    for table, whole, added in (("network", SHAPE, "lookahead"), ("self_play", required, "dealt")):
+        if isinstance(values.get(table), dict) and whole - {added} <= values[table].keys():
+            defaults = merged(defaults, {f"{table}.{added}": 0})
     return merged(defaults, values | {"game": game, "algorithm": algorithm})
 
 

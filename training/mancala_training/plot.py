@@ -26,7 +26,12 @@ _OLDER_MEASURES = ("keeps_outcome", "score_vs_greedy")
 _NO_SETTINGS = ("format", "game", "options", "seed", "out", "resume", "report")
 # Each of these brings other keys and defaults with it, so it is the first to be named.
 _LEADING = ("algorithm", "network.module", "network.input")
-_WHEN_LEFT_OUT = {"algorithm": "minimax", "network.input": "features", "network.lookahead": 0}
+_WHEN_LEFT_OUT = {
+    "algorithm": "minimax",
+    "network.input": "features",
+    "network.lookahead": 0,
+    "self_play.dealt": 0.0,
+}
 _NAMED_IN_FULL = 3
 
 Settings = Mapping[str, str]

@@ -105,6 +105,8 @@ class SelfPlayConfig(Section):
     """A game is dropped after this many moves without a capture."""
     even_split: Share
     """Where holes change hands, the share of rounds with a row each. The rest cover all splits."""
+    dealt: Share = 0.0
+    """The share of rounds that start dealt. `even_split` is a share of the others."""
 
 
 class LearnerConfig(Section):

@@ -4,6 +4,7 @@ import numpy as np
 
 from mancala_env.arrays import Bools, Doubles, Ints, Packed
 from mancala_env.engine import batched
+from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import OWNED, QUIET, column, to_packed
 from mancala_env.networks.model import Spec
 from mancala_env.rules.game import Game
@@ -12,7 +13,7 @@ from mancala_training.sections import SelfPlayConfig
 
 
 class Rounds:
-    """G single rounds, begun in every way that the game allows.
+    """G single rounds, begun in every way that the game allows, or dealt.
 
     Attributes:
         rng: All of the rank's random numbers.
@@ -23,7 +24,7 @@ class Rounds:
 
     def __init__(self, spec: Spec, config: SelfPlayConfig, rng: np.random.Generator) -> None:
         self.rules, self.rng = spec.game.single_round().rules, rng
-        self._quiet_limit = config.quiet_limit
+        self._quiet_limit, self._dealt = config.quiet_limit, config.dealt
         self._starts, self._start_shares = _round_starts(spec.game, config.even_split)
         self.packed = self._drawn(config.games)
         self.pending, self.pending_rounds = Samples.empty(0, spec), np.zeros(0, np.int64)
@@ -41,7 +42,12 @@ class Rounds:
         self.packed[which] = self._drawn(int(which.sum()))
 
     def _drawn(self, count: int) -> Packed:
-        return self._starts[self.rng.choice(len(self._starts), count, p=self._start_shares)]
+        starts = self._starts[self.rng.choice(len(self._starts), count, p=self._start_shares)]
+        if self._dealt:  # Otherwise nothing is drawn, so that older runs go on as they began.
+            dealt = np.flatnonzero(self.rng.random(count) < self._dealt)
+            streams = new_streams(self.rng, len(dealt))
+            starts[dealt] = batched.random_openings(self.rules, True, 0, streams)
+        return starts
 
 
 def _round_starts(game: Game, even_split: float) -> tuple[Packed, Doubles]:
