@@ -16,7 +16,7 @@ def plot_runs(folders: Sequence[str], out: str, x: str, measure: str | None) -> 
     path = prepare_picture(out)
     save_figure(draw(panels_of(runs, measure), x), path)
     for game, own in by_game(runs).items():
-        tables.say(describe(game))
+        tables.say(game if isinstance(game, str) else describe(game))
         keys = differing([run.settings for run in own])
         for label, group in lines_of(own).items():
             names = " ".join(run.name for run in group)

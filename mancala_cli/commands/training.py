@@ -5,9 +5,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+OwnGame = Annotated[
+    str | None,
+    Option("--game", metavar="py:MODULE.CLASS", help="The game of a run, if it is your own."),
+]
+
 
 def train(
     source: Annotated[str, Argument(metavar="GAME|CONFIG.toml", help="A game, or a config file.")],
+    game: OwnGame = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help="The run folder. By default a new one in runs/.")
     ] = None,
@@ -32,7 +38,7 @@ def train(
     from mancala_training.monitor import monitored_book
 
     flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
-    flags |= {"workers": workers, "device": device, "resume": resume or None}
+    flags |= {"workers": workers, "device": device, "resume": resume or None, "game": game}
     changes = parsing.settings(settings) | {k: v for k, v in flags.items() if v is not None}
     result = mancala_training.train(source, changes=changes)
     if result is None:
@@ -41,11 +47,11 @@ def train(
         raise typer.Exit(1)
     tables.say(f"Checkpoint: {result.checkpoint}", "")
     against = ["random", "greedy", "alphabeta:depth=6"]
-    game, games = result.config.rules(), result.config.report.games
+    rules, games = result.config.rules(), result.config.report.games
     # No search keeps this short: a match can run to thousands of moves.
-    agent = me.make_agent(result, game, simulations=0, network=result.config.network.module)
+    agent = me.make_agent(result, rules, simulations=0, network=result.config.network.module)
     graded = monitored_book(result.config) is not None
-    tables.show_layout(me.evaluate(agent, game, against, games, grade=graded).layout())
+    tables.show_layout(me.evaluate(agent, rules, against, games, grade=graded).layout())
 
 
 def plot(
@@ -58,8 +64,12 @@ def plot(
     y: Annotated[
         str | None, Option("--y", metavar="METRIC", help="Another metric, such as value_loss.")
     ] = None,
+    game: OwnGame = None,
 ) -> None:
     """Draw the grade of runs against their cost. Runs that differ only in seed share a line."""
     from mancala_cli.plot import plot_runs
+    from mancala_env import load_game
 
+    if game is not None:
+        load_game(game)
     plot_runs(runs, out, x, y)

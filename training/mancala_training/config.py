@@ -19,8 +19,9 @@ from mancala_env.files import read_text
 from mancala_env.games import GAMES
 from mancala_env.networks.design import Design, check_input, name_of
 from mancala_env.networks.model import Spec
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, as_game
 from mancala_env.rules.options import options_of
+from mancala_env.rules.registry import find_game, game_names, is_ours
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.sections import (
     ANY_CASE,
@@ -35,6 +36,7 @@ from mancala_training.sections import (
 
 CONFIG_FORMAT = 1
 MAX_CONFIG_BYTES = 1 << 20
+GAME_CLASS = "game_class"
 HEADING = "# A resolved config of mancala-env.\n"
 
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
@@ -50,7 +52,7 @@ class Config(Section):
     format: int = CONFIG_FORMAT
     """The version of the config format."""
     game: str
-    """The game's name."""
+    """The game's name. It may be given as a `Game`, or as "py:module.Class"."""
     algorithm: str = _DEFAULT_ALGORITHM
     """What is searched and learned. Each has defaults of its own."""
     options: dict[str, Any] = Field(default_factory=dict)
@@ -79,9 +81,10 @@ class Config(Section):
     self_play: pydantic.SerializeAsAny[SelfPlayConfig]
     learner: LearnerConfig
     report: ReportConfig = ReportConfig()
+    _rules: Game  # Kept, so that other processes get a user's class with the config.
 
     def __init__(self, /, **values: Any) -> None:
-        given = merged({}, values)
+        given = _with_named_game(merged({}, values))
         values = _with_defaults(given)
         try:
             super().__init__(**values)
@@ -93,7 +96,7 @@ class Config(Section):
         for name, section in self:
             if isinstance(section, Section):
                 section.model_fields_set.intersection_update(given.get(name, ()))
-        self.rules()
+        self._rules = Game(self.game, **self.options)
         check_input(self.algorithm, self.network.input)
         if self.minutes is not None and self.steps is not None:
             raise InvalidArgumentError("Give the budget as minutes or as steps, not both.")
@@ -117,7 +120,7 @@ class Config(Section):
 
     def rules(self) -> Game:
         """The game with its options."""
-        return Game(self.game, **self.options)
+        return self._rules
 
     def spec(self) -> Spec:
         """What the network must do. This imports nothing."""
@@ -132,6 +135,8 @@ class Config(Section):
         values = self.model_dump(exclude_unset=given_only, exclude_none=True, exclude=_WHERE)
         if self.network.module is not None:
             values["network"]["module"] = name_of(self.network.module)
+        if not (given_only or is_ours(self._rules.rules)):  # For those who do not have the class.
+            values |= {GAME_CLASS: importable_name(self._rules), "options": self._rules.options}
         return values
 
     def to_toml(self) -> str:
@@ -140,7 +145,15 @@ class Config(Section):
 
 
 def recorded_config(values: Mapping[str, Any]) -> Config:
-    """The config that a run stored, whose network the user has yet to name."""
+    """The config that a run stored. It imports no game, and its network has yet to be named."""
+    values = merged({}, values)
+    if GAME_CLASS in values and values.get("game") not in game_names():
+        raise InvalidArgumentError(
+            f"Its game, {brief(values.get('game'))}, is not one of ours, and opening a run imports "
+            f"nothing. If you trust that module, add --game {brief(values[GAME_CLASS])}, or in "
+            "Python give that to load_game first."
+        )
+    find_game(values.get("game"))
     config = Config(**values)
     if config.network.module is None:
         return config
@@ -165,20 +178,38 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise FileError(f"The config {path} is not valid TOML: {error}.") from None
 
 
-def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
+def importable_name(game: Game) -> str:
+    """What names `game` in a new process."""
+    kind = find_game(game.name)
+    return game.name if is_ours(game.rules) else f"py:{kind.__module__}.{kind.__name__}"
+
+
+def _with_named_game(values: dict[str, Any]) -> dict[str, Any]:
+    """`values` with the game registered and given by its name, and all its options in a table."""
     check_format("config format", values.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
     if "game" not in values:
         raise InvalidArgumentError('The key "game" is missing. Add game = "french_wari", say.')
-    game = one_of("game", values["game"], GAMES)
+    game = as_game(values["game"])
+    if game != Game(game.name, **game.options):
+        raise InvalidArgumentError(
+            f"The rules of {game.name} have changed since that Game was loaded. Load it again."
+        )
+    own = (options_of(find_game(game.name)).keys() - Config.model_fields.keys()) & values.keys()
+    named = {f"options.{k}" if k in own else k: v for k, v in values.items() if k != GAME_CLASS}
+    options = {"options": game.options} if game is values["game"] else {}
+    return merged(options, named | {"game": game.name})
+
+
+def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
     kind = ALGORITHMS[algorithm]
-    defaults = merged({"minutes": 3, **kind.defaults}, kind.tuned.get(game, {}))
+    defaults = merged({"minutes": 3, **kind.defaults}, kind.tuned.get(values["game"], {}))
     # A table that was whole under release 0.1.0 means what it did, without what was added since.
     required = {n for n, field in kind.settings_kind.model_fields.items() if field.is_required()}
     for table, whole, added in (("network", SHAPE, "lookahead"), ("self_play", required, "dealt")):
         if isinstance(values.get(table), dict) and whole - {added} <= values[table].keys():
             defaults = merged(defaults, {f"{table}.{added}": 0})
-    return merged(defaults, values | {"game": game, "algorithm": algorithm})
+    return merged(defaults, values | {"algorithm": algorithm})
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any
 from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, read_text
-from mancala_env.games import GAMES
 from mancala_env.networks.checkpoint import LATEST
+from mancala_env.rules.game import Game
+from mancala_env.rules.registry import game_names, imported
 from mancala_training.config import (
     HEADING,
     MAX_CONFIG_BYTES,
@@ -23,13 +24,13 @@ from mancala_training.snapshot import load_snapshot
 
 CONFIG_FILE, STATE_FILE, METRICS_FILE = "config.toml", "state.safetensors", "metrics.jsonl"
 
-ConfigLike = Config | Mapping[str, Any] | PathLike
+ConfigLike = Config | Game | Mapping[str, Any] | PathLike
 
 
 def load_config(
     source: ConfigLike, changes: Mapping[str, Any] | None = None, /, **more: Any
 ) -> Config:
-    """The config of a game's name, a TOML file, a run folder or a dict, with some keys changed.
+    """The config of a game, a TOML file, a run folder or a dict, with some keys changed.
 
     `load_config("french_wari", {"learner.batch_size": 512}, minutes=1, out="runs/short")`
     """
@@ -38,17 +39,21 @@ def load_config(
         return source.updated(changes)
     if isinstance(source, Mapping):
         return Config(**merged(merged({}, source), changes))
+    if isinstance(source, Game) or (
+        isinstance(source, str) and normal_name(imported(source)) in game_names()
+    ):
+        return Config(**merged({"game": source}, changes))
     if not isinstance(source, str | os.PathLike):
         raise InvalidArgumentError(f"A config is a game, a file or a dict, not {brief(source)}.")
-    if isinstance(source, str) and normal_name(source) in GAMES:
-        return Config(**merged({"game": source}, changes))
 
+    imported(changes.get("game", ""))  # A file cannot import its game, but the user can.
     path = as_path(source)
     if os.path.isdir(path):
         path /= CONFIG_FILE
     elif not os.path.exists(path) and not path.suffix and len(path.parts) == 1:
         raise InvalidArgumentError(
-            f"{unknown_name('game', str(source), GAMES)} Or name a TOML file or a run folder."
+            f"{unknown_name('game', str(source), game_names())} Or name a TOML file, a run folder, "
+            "or a game of your own as py:module.Class."
         )
     stored = _stored_values(path)
     of_a_run = path.name == CONFIG_FILE and holds_a_run(path.parent)

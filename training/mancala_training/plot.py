@@ -14,8 +14,9 @@ from mancala_env.errors import FileError, MancalaError
 from mancala_env.files import PathLike, as_path, read_text
 from mancala_env.render.curves import COSTS, Panel, Rows
 from mancala_env.rules.game import Game, round_rules, round_settings
+from mancala_env.rules.registry import game_names
 from mancala_env.solved.book import has_book, load_openings
-from mancala_training.config import CONFIG_FORMAT, flattened, merged, read_toml
+from mancala_training.config import CONFIG_FORMAT, GAME_CLASS, flattened, merged, read_toml
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE
 
 METRICS_FORMAT = 1
@@ -23,7 +24,7 @@ METRICS_FORMAT = 1
 _MAX_METRICS_BYTES = 256 << 20
 _OLDER_MEASURES = ("keeps_outcome", "score_vs_greedy")
 # These say where and how a run was watched, or which panel it is in. None makes another line.
-_NO_SETTINGS = ("format", "game", "options", "seed", "out", "resume", "report")
+_NO_SETTINGS = ("format", "game", GAME_CLASS, "options", "seed", "out", "resume", "report")
 # Each of these brings other keys and defaults with it, so it is the first to be named.
 _LEADING = ("algorithm", "network.module", "network.input")
 _WHEN_LEFT_OUT = {
@@ -39,10 +40,13 @@ Settings = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Run:
-    """What a run called `name` recorded: its `config` as nested values, and its `metrics`."""
+    """What a run called `name` recorded: its `config` as nested values, and its `metrics`.
+
+    A user's `game` that is not registered here is only its name and options.
+    """
 
     name: str
-    game: Game
+    game: Game | str
     config: Mapping[str, Any]
     metrics: Rows
 
@@ -84,16 +88,17 @@ def panels_of(runs: Sequence[Run], measure: str | None = None) -> list[Panel]:
                 if (measured := [run.metrics for run in group if run.has(key)])
             }
             if lines:
-                graded = key == "grade" and has_book(game)
-                levels = load_openings(game, "validation").baselines if graded else {}
-                panels.append(Panel(_title(game), lines, key, levels))
+                panels.append(Panel(_title(game), lines, key, _levels(game, key)))
     return panels
 
 
-def by_game(runs: Sequence[Run]) -> dict[Game, list[Run]]:
+def by_game(runs: Sequence[Run]) -> dict[Game | str, list[Run]]:
     """The runs of each game or board."""
-    games = dict.fromkeys(round_rules(run.game) for run in runs)
-    return {game: [run for run in runs if round_rules(run.game) == game] for game in games}
+    games: dict[Game | str, list[Run]] = {}
+    for run in runs:
+        game = round_rules(run.game) if isinstance(run.game, Game) else run.game
+        games.setdefault(game, []).append(run)
+    return games
 
 
 def lines_of(runs: Sequence[Run]) -> dict[str, list[Run]]:
@@ -131,7 +136,14 @@ def _label(settings: Settings, keys: list[str]) -> str:
     return ", ".join(given) or f"default {keys[0]}"
 
 
-def _title(game: Game) -> str:
+def _levels(game: Game | str, measure: str) -> Mapping[str, float]:
+    graded = isinstance(game, Game) and measure == "grade" and has_book(game)
+    return load_openings(game, "validation").baselines if graded else {}
+
+
+def _title(game: Game | str) -> str:
+    if isinstance(game, str):
+        return game
     settings = ", ".join(round_settings(game))
     title = f"{game.title}, one round" if game.has_rounds else game.title
     return f"{title} ({settings})" if settings else title
@@ -148,13 +160,21 @@ def _read_run(folder: PathLike) -> Run:
         config = merged({}, config)  # Keys as people may have typed them.
         check_format("config format", config.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
         rows = [_read_row(line, number) for number, line in enumerate(lines, 1) if line.strip()]
-        options = instance("options", config.get("options", {}), dict)
-        run = Run(folder.resolve().name, Game(config.get("game", ""), **options), config, rows)
+        run = Run(folder.resolve().name, _game(config, GAME_CLASS in config), config, rows)
         if not any(map(run.has, ("grade", *_OLDER_MEASURES))):
             raise FileError(f"Its {METRICS_FILE} has no report with a measure of play.")
     except MancalaError as error:
         raise FileError(f"Cannot plot {folder}. {error}") from None
     return run
+
+
+def _game(recorded: Mapping[str, Any], may_be_users: bool) -> Game | str:
+    name = instance("game", recorded.get("game", ""), str)
+    options = instance("options", recorded.get("options", {}), dict)
+    if name in game_names() or not may_be_users:
+        return Game(name, **options)
+    settings = ", ".join(f"{key}={value}" for key, value in options.items())
+    return f"{name} ({settings})" if settings else name
 
 
 def _read_row(line: str, number: int) -> dict[str, float]:

@@ -13,14 +13,12 @@ from typing import Any
 import filelock
 import tomli_w
 
-from mancala_env.checks import one_of
 from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
-from mancala_env.games import GAMES
 from mancala_env.networks.checkpoint import LATEST, Checkpoint
 from mancala_env.networks.design import class_of
 from mancala_env.rules.game import Game, describe, round_rules
-from mancala_training.config import Config, flattened, read_toml, recorded_config
+from mancala_training.config import GAME_CLASS, Config, flattened, read_toml, recorded_config
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
@@ -121,8 +119,8 @@ def open_run_folder(config: Config) -> Iterator[RunFolder]:
 def differences(values: Mapping[str, Any], stored: Config) -> list[str]:
     """How a config's `values` differ from a `stored` one in what a resumed run must keep."""
     then = _by_key(stored.to_dict())
-    free = (*_MAY_CHANGE, *(_SET_BY_INIT if stored.init else ()))
-    was, name = stored.rules(), one_of("game", values.get("game", stored.game), GAMES)
+    free = (*_MAY_CHANGE, GAME_CLASS, *(_SET_BY_INIT if stored.init else ()))
+    was, name = stored.rules(), values.get("game", stored.game)
     game = Game(name, **values.get("options", was.options if name == was.name else {}))
     if round_rules(game) != round_rules(was):
         return [f"the game was {describe(was)} and is now {describe(game)}"]
