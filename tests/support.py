@@ -72,11 +72,13 @@ def share_kept(agent, name):
 def ignorant(game, simulations, algorithm="minimax"):
     """An agent whose network calls everything even, so that only its search can know anything."""
     shape = {"width": 4, "blocks": 0, "pattern_width": 0}
-    design = Design(shape, algorithm, "features" if algorithm == "minimax" else "preview")
+    design = Design(shape, algorithm, "preview")
+    if algorithm == "minimax":
+        design = Design(shape, settings={"stall_chance": 0.0})
     network = design.build(game)
     for parameter in network.parameters():
         torch.nn.init.zeros_(parameter)
-    return LearnedAgent(game, Checkpoint(game, design, network, 0.0), simulations=simulations)
+    return LearnedAgent(game, Checkpoint(game, design, network), simulations=simulations)
 
 
 def random_game(game, seed):

@@ -193,6 +193,14 @@ def test_auto_takes_apples_gpu_once_torch_can_run_the_network_there(monkeypatch,
     assert pick_device("auto").type == device
 
 
+def test_a_checkpoint_plays_by_the_settings_that_its_algorithm_trained_with(wari, tiny_run):
+    agent, states = me.make_agent(tiny_run, wari), solved("french_wari")[1][:20]
+    design, before = agent.checkpoint.design, agent.action_values(states)
+    assert design.settings == {"stall_chance": tiny_run.config.self_play.stall_chance}
+    design.settings["stall_chance"] += 0.3
+    assert not np.allclose(agent.action_values(states), before)
+
+
 def test_a_checkpoint_of_the_other_game_is_refused(lam, tiny_run):
     with pytest.raises(me.FileError, match="plays french_wari, not lam_waladach"):
         me.make_agent(tiny_run.checkpoint, lam)
@@ -206,6 +214,7 @@ def test_a_checkpoint_of_the_other_game_is_refused(lam, tiny_run):
         ({"kind": "other"}, "not a checkpoint"),
         ({"network": json.dumps({"width": 2048, "blocks": 32, "pattern_width": 1})}, "do not fit"),
         ({"network": json.dumps({"width": 10**9})}, "width"),
+        ({"stall_chance": "2"}, "stall_chance must be a number from 0 to 1"),
         ({"options": "[]"}, "wrong type"),
         ({"cost": "{"}, "no readable 'cost'"),
     ],

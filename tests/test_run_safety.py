@@ -15,7 +15,7 @@ from mancala_env import memory
 from mancala_training import Config, load_config, train
 from mancala_training.run_folder import differences
 from mancala_training.trainer import Trainer
-from support import ROOT, TINY_RUN
+from support import ROOT, TINY_RUN, contents
 
 STATE, LATEST = "state.safetensors", "latest.safetensors"
 
@@ -24,10 +24,6 @@ STATE, LATEST = "state.safetensors", "latest.safetensors"
 def run(tiny_run, tmp_path):
     """A copy of a finished run of 320 steps."""
     return shutil.copytree(tiny_run.folder, tmp_path / "run")
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
 def assert_refused_untouched(run, cause):
@@ -253,7 +249,7 @@ def test_a_checkpoint_that_would_not_open_is_not_written(run, wari):
     for changes, cause in [
         ({"game": me.load_game("lam_waladach")}, "do not fit"),
         ({"game": "french_wari"}, "must be a Game"),
-        ({"stall_chance": 2}, "stall_chance"),
+        ({"design": dataclasses.replace(agent.checkpoint.design, settings={})}, "stall_chance"),
         ({"seed": "one"}, "seed"),
         ({"config": {"when": run}}, "JSON"),
     ]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -93,7 +94,8 @@ class LearnedAgent(PackedAgent):
 
     def _search(self, packed: Packed) -> tuple[Floats, Ints]:
         budget = whole_number("simulations", self.simulations, 0, MAX_SIMULATIONS)
-        decide, moves = SEARCHES[self.checkpoint.design.algorithm].decide, self.game.num_actions
+        design, rules, moves = self.checkpoint.design, self.game.rules, self.game.num_actions
+        decide = functools.partial(SEARCHES[design.algorithm].decide, **design.settings)
         at_once = min(max(_MAX_MOVES_IN_TREES // ((budget + moves) * moves), 1), _MAX_TREES)
         values, actions = (
             np.empty((len(packed), moves), np.float32),
@@ -103,10 +105,8 @@ class LearnedAgent(PackedAgent):
             if len(packed) <= FEW < budget:
                 model.network = for_few_rows(model.network)
             for start in range(0, len(packed), at_once):
-                rows, stall_chance = slice(start, start + at_once), self.checkpoint.stall_chance
-                values[rows], actions[rows] = decide(
-                    self.game.rules, model.score, packed[rows], budget, stall_chance
-                )
+                rows = slice(start, start + at_once)
+                values[rows], actions[rows] = decide(rules, model.score, packed[rows], budget)
         return values, actions
 
     @contextlib.contextmanager

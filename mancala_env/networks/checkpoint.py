@@ -14,7 +14,7 @@ import safetensors
 import safetensors.torch
 import torch
 
-from mancala_env.checks import brief, check_format, probability
+from mancala_env.checks import brief, check_format, one_of
 from mancala_env.errors import FileError, MancalaError
 from mancala_env.files import PathLike, as_path, check_readable, write_atomically
 from mancala_env.memory import explained_memory
@@ -31,6 +31,7 @@ from mancala_env.networks.model import Model
 from mancala_env.networks.weights import Tensors, as_stored, plain, uncompiled
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.rules.observation import OBSERVATION_VERSION
+from mancala_env.search.guided import SEARCHES
 
 CHECKPOINT_FORMAT = 1
 MAX_CHECKPOINT_BYTES = 4 << 30
@@ -51,7 +52,6 @@ class Checkpoint:
         game: What it was trained for. It plays under any options that do not shape a round.
         design: How the network is built and read.
         network: The network.
-        stall_chance: The chance of a stall after each quiet move that its values allow for.
         config: The training config.
         seed: The training seed.
         cost: `env_steps`, `simulator_calls`, `network_evals`, `updates` and `seconds`.
@@ -60,7 +60,6 @@ class Checkpoint:
     game: Game
     design: Design
     network: torch.nn.Module
-    stall_chance: float
     config: dict[str, Any] = dataclasses.field(default_factory=dict)
     seed: int | None = None
     cost: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -99,7 +98,7 @@ class Checkpoint:
             "input": design.input,
             "module": design.module,
             "network": design.arguments,
-            "stall_chance": self.stall_chance,
+            **design.settings,
             "config": self.config,
             "seed": self.seed,
             "cost": self.cost,
@@ -238,26 +237,16 @@ def _assemble(
     finite = all(weight.isfinite().all() for weight in network.parameters())
     if not finite or any(buffer.isnan().any() for buffer in network.buffers()):
         raise FileError("Some of its weights are NaN or infinite.")
-    return Checkpoint(
-        game,
-        design,
-        network,
-        probability("Its stall_chance", json_field(metadata, "stall_chance", int | float)),
-        json_field(metadata, "config", dict),
-        json_field(metadata, "seed", int | None),
-        json_field(metadata, "cost", dict),
-    )
+    origin = {"config": dict, "seed": int | None, "cost": dict}
+    return Checkpoint(game, design, network, *(json_field(metadata, *of) for of in origin.items()))
 
 
 def _design(metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice: str) -> Design:
-    metadata = _AS_FIRST_RELEASED | metadata
-    module, arguments = (
-        json_field(metadata, "module", str | None),
-        json_field(metadata, "network", dict),
-    )
-    design = Design(
-        arguments, *(json_field(metadata, name, str) for name in ("algorithm", "input"))
-    )
+    field = functools.partial(json_field, _AS_FIRST_RELEASED | metadata)
+    algorithm = one_of("algorithm", field("algorithm", str), SEARCHES)
+    settings = {n: check(n, field(n, object)) for n, check in SEARCHES[algorithm].settings.items()}
+    design = Design(field("network", dict), algorithm, field("input", str), settings=settings)
+    module = field("module", str | None)
     if module is None:
         if kind is not None:
             raise FileError(

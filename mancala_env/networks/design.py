@@ -31,6 +31,7 @@ class Design:
 
     Attributes:
         module: The name of the user's class `kind`, or None for the built-in network.
+        settings: Those that the algorithm's search asks for.
     """
 
     arguments: dict[str, Any]
@@ -38,6 +39,7 @@ class Design:
     input: str = "features"
     kind: type[nn.Module] = Network
     module: str | None = None
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def spec(self, game: Game) -> Spec:
         """What the network must do in `game`."""

@@ -1,12 +1,12 @@
 """How the networks of each algorithm choose a move."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from mancala_env.arrays import Floats, Ints, Packed
-from mancala_env.engine.rules import Rules
+from mancala_env.arrays import Floats, Ints
+from mancala_env.checks import probability
 from mancala_env.rules.game import Game
-from mancala_env.search import Score, gumbel, minimax
+from mancala_env.search import gumbel, minimax
 
 
 class Search(NamedTuple):
@@ -15,16 +15,18 @@ class Search(NamedTuple):
     Attributes:
         values: How many value outputs it has in a game.
         sees_score: Whether those depend on the score.
-        decide: From the rules, a network, rows [B, 8], `simulations` and the checkpoint's
-            `stall_chance`, each move's value [B, A] and the moves to play [B].
+        decide: From the rules, a `Score`, rows [B, 8], `simulations` and the settings as keywords,
+            each move's value [B, A] and the moves to play [B].
+        settings: The keys of `self_play` that a network keeps for playing, each with its check.
     """
 
     values: Callable[[Game], int]
     sees_score: bool
-    decide: Callable[[Rules, Score, Packed, int, float], tuple[Floats, Ints]]
+    decide: Callable[..., tuple[Floats, Ints]]
+    settings: Mapping[str, Callable[[str, object], object]] = {}
 
 
 SEARCHES = {
-    "minimax": Search(lambda game: game.counters, False, minimax.decide),
-    "alphazero": Search(lambda game: 1, True, gumbel.decide),
+    "minimax": Search(lambda g: g.counters, False, minimax.decide, {"stall_chance": probability}),
+    "alphazero": Search(lambda g: 1, True, gumbel.decide),
 }

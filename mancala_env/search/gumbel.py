@@ -34,9 +34,7 @@ class Found(NamedTuple):
     played: int
 
 
-def decide(
-    rules: Rules, score: Score, roots: Packed, simulations: int, _: float
-) -> tuple[Floats, Ints]:
+def decide(rules: Rules, score: Score, roots: Packed, simulations: int) -> tuple[Floats, Ints]:
     """Search without noise. With 0 `simulations` that is the policy head's first choice."""
     noise = np.zeros((len(roots), rules.actions()), np.float32)
     found = search(rules, score, roots, simulations, noise, _MARGIN_WEIGHT)

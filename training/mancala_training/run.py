@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from mancala_env.errors import InvalidArgumentError, TrainingError
 from mancala_env.networks.checkpoint import LATEST, load_checkpoint
 from mancala_env.networks.devices import torch_threads
 from mancala_env.networks.weights import Tensors, as_stored
+from mancala_env.search.guided import SEARCHES
 from mancala_training import flat_state
 from mancala_training.config import Config, merged
 from mancala_training.footprint import check_memory, explaining_memory
@@ -167,7 +168,8 @@ def _prepare(
         config = config.updated({"init": resumed.config.init, "network": shape})
     elif config.init:
         config, given = _from_checkpoint(config, config.init)
-    design = config.network.design(config.algorithm)
+    settings = config.self_play.model_dump(include=set(SEARCHES[config.algorithm].settings))
+    design = replace(config.network.design(config.algorithm), settings=settings)
     workers = config.workers if ranks.size == 1 else 1
     if not design.module:
         with torch.device("meta"):  # The built-in network can be weighed before it is made.

@@ -168,15 +168,8 @@ class Trainer:
         """The network as it will be read back, on the CPU, trained under `config`."""
         if not all(weights.isfinite().all() for weights in self.learner.exact.values()):
             raise diverged("A weight")
-        trained = Checkpoint(
-            config.rules(),
-            self._design,
-            self.learner.model.network,
-            getattr(config.self_play, "stall_chance", 0.0),
-            config.to_dict(),
-            config.seed,
-            dataclasses.asdict(self.totals),
-        )
+        origin = config.to_dict(), config.seed, dataclasses.asdict(self.totals)
+        trained = Checkpoint(config.rules(), self._design, self.learner.model.network, *origin)
         try:
             return trained.reopened(self.learner.exact)
         except MancalaError as error:

@@ -51,7 +51,7 @@ def _rehearse(orders: Orders, hardware: Hardware) -> None:
         learner.restore(orders.resumed.learner)
     for count in range(_STEPS):
         step(learner, count)
-    Checkpoint(spec.game, orders.design, learner.model.network, 0).reopened(learner.exact)
+    Checkpoint(spec.game, orders.design, learner.model.network).reopened(learner.exact)
 
     resumed = orders.learner(hardware)
     resumed.restore(as_stored(learner.state()))
