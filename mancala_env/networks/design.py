@@ -46,7 +46,7 @@ class Design:
         search = SEARCHES[one_of("algorithm", self.algorithm, SEARCHES)]
         name = check_input(self.algorithm, self.input)
         inputs = feature_size(game.rules) if name == "features" else encoding_of(game, name).size
-        looks_ahead = name == "features" and not self.module and self.arguments.get("lookahead")
+        looks_ahead = may_look_ahead(name, self.module) and self.arguments.get("lookahead")
         tree, values = tree_size(game.rules) if looks_ahead else 0, search.values(game)
         return Spec(game, inputs + tree, game.num_actions, values, name, search.sees_score, tree)
 
@@ -103,6 +103,11 @@ def check_input(algorithm: str, name: object) -> str:
             f"Choose network.input from: {', '.join(OBSERVATIONS)}."
         )
     return name
+
+
+def may_look_ahead(input: str, module: NetworkLike | None) -> bool:
+    """Whether `lookahead` counts: only for the built-in network, and only on the features."""
+    return module is None and input == "features"
 
 
 def find_network(network: NetworkLike) -> type[nn.Module]:

@@ -51,7 +51,6 @@ class Network(nn.Module):
     all this, so change both together.
 
     Attributes:
-        shape: The arguments after `spec`.
         values: How many value outputs it has.
         unit: Every input begins with the holes' counts, over this.
         places: What turns the capped counts into each window's number [holes, windows].
@@ -67,12 +66,6 @@ class Network(nn.Module):
         pattern_width = whole_number("pattern_width", pattern_width, 0, MAX_WIDTH)
         if whole_number("lookahead", lookahead, 0, MAX_LOOKAHEAD) % LANES:
             raise InvalidArgumentError(f"lookahead must be a multiple of {LANES}, not {lookahead}.")
-        self.shape = {
-            "width": width,
-            "blocks": blocks,
-            "pattern_width": pattern_width,
-            "lookahead": lookahead,
-        }
         game, self.num_actions, self.values = spec.game, spec.actions, spec.values
         self._capped = spec.input == "features"
         self.unit = PATTERN_LEVELS if self._capped else game.counters

@@ -10,7 +10,7 @@ from pydantic import Field
 from mancala_env.checks import brief, normal_name
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit.lanes import LANES
-from mancala_env.networks.design import Design, as_advised, find_network, name_of
+from mancala_env.networks.design import Design, as_advised, find_network, may_look_ahead, name_of
 from mancala_env.networks.network import MAX_BLOCKS, MAX_LOOKAHEAD, MAX_WIDTH
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -71,7 +71,7 @@ class NetworkConfig(Section):
 
     @pydantic.model_validator(mode="after")
     def _records_only_the_lookahead_that_it_has(self) -> Self:
-        has_tree = self.module is None and self.input == "features"
+        has_tree = may_look_ahead(self.input, self.module)
         return self if has_tree else self.model_copy(update={"lookahead": 0})
 
     def shape(self) -> dict[str, Any]:
