@@ -60,7 +60,9 @@ After 200 moves without a capture, each player takes the counters in their own h
         while first <= hole < first + board.width and 2 <= count(board, hole) <= 3:
             board, counters = lift(board, hole)
             hole, taken = hole - 1, taken + counters
-        left = board.low if state.player else board.high
+        left = 0
+        for hole in range(first, first + board.width):
+            left += count(board, hole)
         return Lap(board, last.landing, taken, False) if left else last
 
     @inlined

@@ -23,6 +23,7 @@ from mancala_env.errors import (
     SolverLimitError,
     TrainingError,
 )
+from mancala_env.evaluation.check import check_game
 from mancala_env.evaluation.evaluate import Evaluation, evaluate
 from mancala_env.evaluation.exploit import exploitability
 from mancala_env.evaluation.grade import Grade, grade
@@ -63,6 +64,7 @@ __all__ = [
     "Trace",
     "TrainingError",
     "as_agent",
+    "check_game",
     "evaluate",
     "exploitability",
     "grade",

@@ -6,7 +6,7 @@ import torch
 
 import mancala_env as me
 import mancala_training
-from support import TINY_RUN
+from support import ROOT, TINY_RUN
 
 # Seeded, and without deadlines, since a first example may have to wait for the compiler.
 hypothesis.settings.register_profile(
@@ -49,3 +49,10 @@ def bare_reports(monkeypatch):
     """Spares a test's runs their exact measures and their picture, which take most of the time."""
     monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
     monkeypatch.setattr("mancala_training.monitor.Charts.draw", lambda *_: None)
+
+
+@pytest.fixture
+def oware(monkeypatch):
+    """The example of a user's game, on a board that is quick to solve."""
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    return me.load_game("py:oware.Oware", holes_per_row=4, counters_per_hole=3)

@@ -9,6 +9,7 @@ import pytest
 
 import mancala_env as me
 import mancala_training
+from mancala_env.games import GAMES
 from support import DATA
 
 ODD = [None, True, -1, 2.7, "odd\nname", b"odd", [None], {1: 2}, object(), np.int64(3), np.eye(2)]
@@ -24,7 +25,7 @@ def calls():
     record, result = me.GameRecord(game, start, (0,)), me.evaluate("random", game, games=2)
     small = me.load_game("french_wari", holes_per_row=4, counters_per_hole=2)
     graded = me.grade("random", small)
-    terms = {"observation": "counts", "reward": "dense", "illegal": "raise"}
+    terms = {"start": "dealt", "observation": "counts", "reward": "dense", "illegal": "raise"}
     seat = terms | {"opponent": "random", "seat": "first", "opening_moves": 0}
     match = {"games": 2, "seed": 0, "records": None}
 
@@ -57,6 +58,8 @@ def calls():
         "to_states": (game.to_states, [[start]], {}),
         "to_positions": (game.to_positions, [states], {}),
         "play_batch": (game.play_batch, [states, [0]], {}),
+        "transition": (game.transition, [states, [0]], {}),
+        "register_game": (me.register_game, [GAMES["kalah"]], {}),
         "is_over_batch": (game.is_over_batch, [states], {}),
         "observe": (game.observe, [states, "one_hot"], {}),
         "observation_slices": (game.observation_slices, ["one_hot"], {}),

@@ -1,6 +1,5 @@
 """What must hold in every registered game, on its usual board and on others."""
 
-import dataclasses
 import pickle
 
 import gymnasium
@@ -11,7 +10,6 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 
 import mancala_env as me
-from mancala_env.engine.storage import BLOCK
 from mancala_env.games import GAMES
 from mancala_env.render import picture
 from mancala_env.render.scene import Scene
@@ -19,7 +17,7 @@ from mancala_env.render.text import draw_board, narrate
 from mancala_env.rules.game import pack_position
 from mancala_env.rules.options import options_of
 from mancala_env.solver.solve import Solver
-from support import DATA, legal_samples, minimax, random_game, read_lines
+from support import DATA, legal_samples, random_game, read_lines
 
 BOARDS = [
     {"holes_per_row": 3, "counters_per_hole": 2},
@@ -45,14 +43,18 @@ def small_solver(game):
 
 
 @every_game
-def test_counters_are_conserved_and_masks_are_true(game):
+def test_it_passes_the_check_of_all_games(game):
+    me.check_game(game)
+
+
+@every_game
+def test_positions_convert_and_every_hole_with_counters_is_legal(game):
     for seed in range(5):
         positions, _ = random_game(game, seed)
         states = game.to_states(positions)
         assert game.to_positions(states) == positions
         assert game.is_over_batch(states).tolist() == [False] * (len(states) - 1) + [True]
         for position, mask in zip(positions, game.observe(states)[1], strict=True):
-            assert sum(position.holes + position.captured) == game.counters
             own = position.holes_of(position.player)
             filled = [action for action, hole in enumerate(own) if position.holes[hole]]
             assert np.flatnonzero(mask).tolist() == game.legal_actions(position) == filled
@@ -60,38 +62,33 @@ def test_counters_are_conserved_and_masks_are_true(game):
 
 
 @every_game
-def test_scalar_batch_and_trace_agree(game):
-    """Only large batches reach the vector instructions and the edges of blocks."""
-    size, rng = BLOCK + 5, np.random.default_rng(0)
-    batch = me.make_batch(game, size, seed=0, opening_moves=3)
-    step = batch.reset()
-    for turn in range(30):
-        actions, before = legal_samples(step.action_mask, rng), batch.states
-        step = batch.step(actions)
-        np.testing.assert_array_equal(step.final_states, game.play_batch(before, actions))
-        np.testing.assert_equal((step.observation, step.action_mask), game.observe(batch.states))
-        rows = slice(turn, None, 30)
-        moves = (game.to_positions(before[rows]), actions[rows].tolist())
-        traces = list(map(game.trace, *moves))
-        after = game.to_positions(step.final_states[rows])
-        assert [trace.after for trace in traces] == list(map(game.play, *moves)) == after
-
-
-@every_game
-def test_a_trace_accounts_for_every_counter(game):
+def test_a_trace_accounts_for_what_is_swept_up(game):
     for trace in map(game.trace, *random_game(game, 0)):
-        holes = list(trace.before.holes)
-        for lap in trace.laps:
-            assert len(lap.path) == lap.counters == holes[lap.hole]
-            holes[lap.hole] = 0
-            for hole in filter(lambda hole: hole is not None, lap.path):
-                holes[hole] += 1
-            taken = np.subtract(holes, lap.holes)
-            assert taken.min() >= 0
-            assert taken.sum() + lap.path.count(None) == lap.captured
-            holes = list(lap.holes)
-        assert sum(trace.swept) == (sum(holes) if trace.round_counts else 0)
+        assert sum(trace.swept) == (sum(trace.laps[-1].holes) if trace.round_counts else 0)
         assert narrate(trace)
+
+
+@pytest.mark.parametrize("game", USUAL, ids=repr)
+@pytest.mark.filterwarnings("ignore:An illegal action")
+def test_a_transition_pays_as_a_batch_does_and_never_restarts(game):
+    game, rng = game.single_round(), np.random.default_rng(0)
+    batch, seen = me.make_batch(game, 200, seed=0, start="dealt"), set()
+    step = batch.reset()
+    for _ in range(60):
+        actions, before, movers = legal_samples(step.action_mask, rng), batch.states, step.player
+        actions[:5] = rng.integers(game.num_actions, size=5)
+        step = batch.step(actions)
+        after, rewards, discount = game.transition(before, actions)
+        paid = step.rewards[np.arange(200), movers]
+        for ours, theirs in (after, step.final_states), (rewards, paid), (discount, step.discount):
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+        seen |= set(zip(rewards, discount, step.illegal, strict=True))
+        ended = after[game.is_over_batch(after)]
+        again, rewards, discount = game.transition(ended, actions[: len(ended)])
+        assert (again == ended).all()
+        assert not np.any([rewards, discount])
+    assert {(-1, 0, True), (1, 0, False), (-1, 0, False), (0, -1, False)} <= seen
+    assert ((0, 1, False) in seen) == (game.name != "french_wari")
 
 
 @every_game
@@ -125,23 +122,6 @@ def test_the_checks_of_pettingzoo_and_gymnasium(game):
     api_test(make(reward="dense"), num_cycles=300)
     seed_test(make, num_cycles=100)
     check_env(gymnasium.make(gymnasium_id(game), **game.options), skip_render_check=True)
-
-
-@every_game
-def test_the_solver_equals_brute_force(game):
-    """Near the stall, which keeps brute force short."""
-    game, most = game.single_round(), 8 if game.has_rounds else 4
-    endings = [
-        dataclasses.replace(position, quiet=195)
-        for seed in range(30)
-        for position in random_game(game, seed)[0]
-        if 0 < sum(position.holes) <= most
-    ][:: 20 if game.has_rounds else 2][:25]
-    assert len(endings) >= 5
-    solver = small_solver(game)
-    for position in endings:
-        margins = solver.margins(pack_position(game, position))[0]
-        assert {a: m for a, m in enumerate(margins) if m > -np.inf} == minimax(game, position)
 
 
 @pytest.mark.parametrize("file", sorted(DATA.glob("boards/*.jsonl")), ids=lambda file: file.stem)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from numba import types
-from numba.core import codegen, compiler, errors
+from numba.core import codegen, compiler
 from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import lower_builtin
@@ -65,7 +65,7 @@ def _template(name: object, *receiver: Any) -> type:
 
     def generic(_: object, arguments: Any, keywords: Any) -> Any:
         if keywords:
-            raise errors.TypingError("Compiled functions take their arguments by position.")
+            raise TypeError("Compiled functions take their arguments by position.")
         # Numba gives each constant a type of its own, and would compile once for each.
         signature = _FRAGMENTS[name]((*receiver, *map(types.unliteral, arguments))).signature
         parameters = signature.args[len(receiver) :]

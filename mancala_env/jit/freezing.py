@@ -7,6 +7,7 @@ what is compiled, however much later, are the same rules whatever a notebook red
 import functools
 import linecache
 import re
+import traceback
 from collections.abc import Callable
 from types import CellType, FunctionType, ModuleType
 from typing import Any
@@ -21,6 +22,7 @@ from mancala_env.jit.fragments import register
 # Lines that Numba puts ahead of the cause.
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|\s*$")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_NUMBERS = {int: types.int64, bool: types.boolean}
 
 
 def is_users(value: Any) -> bool:
@@ -77,31 +79,39 @@ def _compile(function: FunctionType, returns: Any, job: Callable[[], Any]) -> An
     except Exception as error:
         lines = _COLOURS.sub("", str(error)).splitlines()
         cause = next((line for line in lines if not _PREAMBLE.match(line)), type(error).__name__)
-        raise _mistake(function, "\n".join(lines), cause) from None
-    if not _fits(found := result.signature.return_type, returns):
-        wanted = returns.__name__ + " with whole numbers in it" * hasattr(returns, "_fields")
-        raise _mistake(function, "", f"It must always return {wanted}, but it returns {found}")
+        line = _line_at_fault(error, function.__code__.co_filename)
+        raise _mistake(function, line, cause) from None
+    found = result.signature.return_type
+    is_number = isinstance(found, types.Integer | types.Boolean)
+    if not (is_number if returns in (int, bool) else _fits(found, returns)):
+        wanted = returns.__name__
+        if fields := getattr(returns, "__annotations__", None):
+            wanted += f"({', '.join(f'{name}: {of.__name__}' for name, of in fields.items())})"
+        raise _mistake(function, None, f"It must always return {wanted}, but it returns {found}")
     return result
 
 
-def _fits(found: Any, returns: Any) -> bool:
-    """Whether the Numba type `found` will do for the annotation `returns`."""
-    if hasattr(returns, "_fields"):
-        same = getattr(found, "instance_class", None) is returns
-        return same and all(map(_fits, found.types, returns.__annotations__.values()))
-    return returns not in (int, bool) or isinstance(found, types.Integer | types.Boolean)
+def _fits(found: Any, annotation: Any) -> bool:
+    """Whether the Numba type `found` is just what a named tuple, or a field of one, asks for."""
+    if hasattr(annotation, "_fields"):
+        same = getattr(found, "instance_class", None) is annotation
+        return same and all(map(_fits, found.types, annotation.__annotations__.values()))
+    return annotation not in _NUMBERS or types.unliteral(found) == _NUMBERS[annotation]
 
 
-def _mistake(function: FunctionType, report: str, cause: str) -> RulesError:
-    file, first = function.__code__.co_filename, function.__code__.co_firstlineno
-    last = max(line or first for *_, line in function.__code__.co_lines())
-    # Numba may shorten the path, and names the places that it passed through innermost first.
-    name = re.escape(re.split(r"[/\\]", file)[-1])
-    places = map(int, re.findall(rf'{name}(?:", line | \()(\d+)', report))
-    line = next((line for line in places if first <= line <= last), first)
-    code = linecache.getline(file, line).strip()
-    shown = f" `{code}`:" if code and line != first else ""
+def _line_at_fault(error: Exception, file: str) -> int | None:
+    """Numba notes the place on its own errors. Of others, what it was working on has it."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    suspects = [error, *(each for frame in reversed(frames) for each in frame.f_locals.values())]
+    places: Any = (getattr(each, "__dict__", {}).get("loc") for each in suspects)
+    return next((at.line for at in places if getattr(at, "filename", None) == file), None)
+
+
+def _mistake(function: FunctionType, line: int | None, cause: str) -> RulesError:
+    file = function.__code__.co_filename
+    code = linecache.getline(file, line or 0).strip()
     return RulesError(
-        f"{file}, line {line}: {function.__name__} cannot be compiled.{shown} "
-        f"{cause.strip(' .:')[:300]}. Rules may use numbers, tuples, loops and mancala_env.sowing."
+        f"{file}, line {line or function.__code__.co_firstlineno}: {function.__name__} cannot be "
+        f"compiled{f' at `{code}`' * bool(code)}. {cause.strip(' .:')[:300]}. Rules may use "
+        "numbers, tuples, loops and mancala_env.sowing."
     )

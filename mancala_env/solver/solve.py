@@ -11,7 +11,7 @@ from mancala_env.checks import whole_number
 from mancala_env.engine.board import total
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
-from mancala_env.engine.rules import Rules
+from mancala_env.engine.rules import WIDTHS, Rules
 from mancala_env.engine.state import STALL, is_over
 from mancala_env.engine.storage import BOARD, OWNED, column, load
 from mancala_env.errors import SolverLimitError
@@ -28,6 +28,7 @@ from mancala_env.rules.game import (
 )
 from mancala_env.rules.position import Position
 from mancala_env.solver import endgames
+from mancala_env.solver.assumptions import why_unsolvable
 from mancala_env.solver.endgames import HORIZON, index_of
 from mancala_env.solver.search import UNKNOWN, Workspace, best_rows, new_workspace, solve_rows
 from mancala_env.solver.table_cache import load_table
@@ -64,7 +65,7 @@ class Solver:
         A row that takes more than `max_nodes` raises `SolverLimitError`, or with `skip` is NaN.
         """
         game, margins = self._game, np.empty((len(packed), self._game.num_actions), np.float32)
-        if not skip and not within_reach(game) and max_nodes <= MAX_NODES:
+        if not skip and not _reaches(game, game.holes_per_row) and max_nodes <= MAX_NODES:
             start = initial_packed(game)
             if (packed[:, BOARD] == start[:, BOARD]).all(axis=1).any():
                 raise _beyond(game, start, f"it takes more than {MAX_NODES:,} positions")
@@ -123,6 +124,8 @@ class Solver:
 
     def _by_split(self, packed: Packed) -> list[tuple[Workspace, Ints]]:
         width = self._game.holes_per_row
+        if cause := why_unsolvable(self._game):
+            raise SolverLimitError(f"The solver would get {describe(self._game)} wrong. {cause}")
         splits = width - np.abs(column(packed, OWNED) - width)
         return [(self._work(s), np.flatnonzero(splits == s)) for s in np.unique(splits).tolist()]
 
@@ -145,8 +148,12 @@ _solver_for = functools.lru_cache(maxsize=4)(Solver)
 
 def within_reach(game: Game) -> bool:
     """Whether the solver finishes the start of `game` within its default limit."""
+    return _reaches(game, game.holes_per_row) and not why_unsolvable(round_rules(game))
+
+
+def _reaches(game: Game, width: int) -> bool:
     per_hole = game.counters // (2 * game.holes_per_row)
-    return per_hole <= game.rules.solver_reach.get(game.holes_per_row, per_hole)
+    return per_hole <= game.rules.solver_reach.get(width, per_hole)
 
 
 def solve(game: Game | str, position: Position, *, max_nodes: int = MAX_NODES) -> dict[int, int]:
@@ -174,10 +181,9 @@ def node_limit(max_nodes: object) -> int:
 def _beyond(game: Game, packed: Packed, cause: str) -> SolverLimitError:
     """The error for the first row of `packed`."""
     advice = "Raise max_nodes to search longer"
-    if not within_reach(game):
-        per_hole, width = game.counters // (2 * game.holes_per_row), game.holes_per_row
-        while not within_reach(as_game(game, holes_per_row=width)):
-            width -= 1
+    smaller = [w for w in WIDTHS if w < game.holes_per_row and _reaches(game, w)]
+    if smaller and not within_reach(game):
+        per_hole, width = game.counters // (2 * game.holes_per_row), smaller[-1]
         advice += f", or take a smaller board: holes_per_row={width}, counters_per_hole={per_hole}"
     return SolverLimitError(
         f"Position '{first_position(game, packed).to_text()}' of {describe(game)} is beyond the "

@@ -12,6 +12,7 @@ from mancala_env.errors import FileError
 from mancala_env.jit.fingerprint import fingerprint, has_source_file
 from mancala_env.progress import progress_bar
 from mancala_env.rules.game import Game, describe
+from mancala_env.solver import endgames
 from mancala_env.solver.endgames import build_table, table_size
 
 _FOLDERS = [Path(__file__).parent.with_name(name) for name in ("engine", "solver")]
@@ -21,12 +22,12 @@ _IN_MEMORY: dict[tuple[type, str], bytes] = {}
 _log = logging.getLogger(__name__)
 
 
-def solved_once(game: Game, name: str, solve: Callable[[], bytes]) -> bytes:
-    """What `solve` makes, from the cache if the present rules and solver have made it before."""
+def solved_once(game: Game, name: str, solve: Callable[[], bytes], code: object = _SOURCE) -> bytes:
+    """What `solve` makes, from the cache if the present rules and `code` have made it before."""
     kind = type(game.rules)
     if not has_source_file(kind):
         return _IN_MEMORY.get((kind, name)) or _IN_MEMORY.setdefault((kind, name), solve())
-    shelf = Shelf("tables", fingerprint(kind, _SOURCE))
+    shelf = Shelf("tables", fingerprint(kind, code))
     if (contents := shelf.load(name)) is None:
         contents = solve()
         try:
@@ -49,5 +50,6 @@ def load_table(game: Game, split: int, counters: int) -> Bytes:
             ).tobytes()
 
     key = digest([describe(game).encode()])
-    contents = solved_once(game, f"{game.name}-{key}-split{split}-upto{counters}.table", build)
+    name = f"{game.name}-{key}-split{split}-upto{counters}.table"
+    contents = solved_once(game, name, build, endgames.build_table)
     return np.frombuffer(contents, np.uint8).reshape(2, -1).copy()

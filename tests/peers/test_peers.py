@@ -15,6 +15,7 @@ from mancala_env.networks.design import Design
 from mancala_env.networks.model import Model
 from mancala_env.rules import packing
 from mancala_env.search import gumbel
+from support import ROOT
 
 
 class StandIn(torch.nn.Module):
@@ -94,6 +95,28 @@ def random_positions(game, moves):
 
 def decided(game, states):
     return game.is_over_batch(states) | (states[:, 12:14].max(axis=1) > 24)
+
+
+def test_oware_is_open_spiels_over_a_thousand_games_until_that_stops(monkeypatch):
+    monkeypatch.chdir(ROOT / "examples")
+    ours, theirs = me.load_game("py:oware.Oware"), pyspiel.load_game("oware")
+    rng, moves = np.random.default_rng(0), 0
+    for _ in range(1000):
+        position, state, met = ours.initial(), theirs.new_initial_state(), set()
+        while not state.is_terminal():
+            counts = np.rint(48 * np.array(state.observation_tensor(0))).tolist()
+            assert (*position.holes, *position.captured) == tuple(counts)
+            assert position.player == state.current_player()
+            assert ours.legal_actions(position) == state.legal_actions()
+            met.add((position.holes, position.player))
+            action, moves = int(rng.choice(state.legal_actions())), moves + 1
+            position, state = ours.play(position, action), state.child(action)
+        # Whatever stops it, each side then takes its own row.
+        final = np.add(position.captured, np.reshape(position.holes, (2, 6)).sum(axis=1))
+        assert np.rint(48 * np.array(state.observation_tensor(0)[12:])).tolist() == final.tolist()
+        decided = max(position.captured) > 24 or ours.is_over(position)
+        assert decided or (position.holes, position.player) in met
+    assert moves > 50_000
 
 
 def test_kalah_is_open_spiels_mancala_over_a_thousand_games():
