@@ -8,7 +8,7 @@ import pytest
 
 import mancala_env as me
 from mancala_env.solved import dataset
-from mancala_env.solved.book import book_states
+from mancala_env.solved.make_book import OPENINGS
 
 SMALL = me.load_game("french_wari", holes_per_row=3, counters_per_hole=2)
 
@@ -29,9 +29,9 @@ def views(position):
 
 
 def judged_boards(game):
-    positions = game.to_positions(book_states(game))
+    positions = []
     for split in ("validation", "test"):
-        positions += me.load_suite(game, split).positions
+        positions += me.load_suite(game, split).positions + OPENINGS.load(game, split).positions
     return set().union(*map(views, positions))
 
 

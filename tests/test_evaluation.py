@@ -12,7 +12,8 @@ from mancala_env.evaluation.arena import draw_openings
 from mancala_env.evaluation.intervals import score_interval
 from mancala_env.evaluation.ratings import elo_ratings
 from mancala_env.rules import packing
-from mancala_env.solved.make_suite import find_critical
+from mancala_env.solved.sets import SPLITS
+from mancala_env.solved.suite import find_critical
 
 
 @pytest.mark.parametrize("name", ["random", "greedy", "mcts:simulations=5"])
@@ -145,7 +146,9 @@ def test_the_suite_is_critical_even_and_split_cleanly(game):
 
 
 def test_the_generator_reproduces_the_shipped_suite(wari):
-    for split, (packed, margins) in find_critical(wari, range(3, 6)).items():
+    for split, (packed, margins) in zip(
+        SPLITS, find_critical(wari, False, range(3, 6)), strict=True
+    ):
         shipped = me.load_suite(wari, split)
         assert len(packed) > 100
         np.testing.assert_array_equal(
@@ -159,7 +162,9 @@ def test_another_board_gets_a_suite_on_first_use(tmp_path, monkeypatch):
     suite = me.load_suite(game)
     assert len(suite) > 20
     np.testing.assert_array_equal(me.solve_batch(game, suite.states), suite.margins)
-    monkeypatch.setattr("mancala_env.solved.suite._made", lambda _: pytest.fail("Made again."))
+    monkeypatch.setattr(
+        "mancala_env.solved.sets.Kind.make", lambda *_, **__: pytest.fail("Made again.")
+    )
     assert me.evaluate("perfect", game, [], exact=True).exact.overall.keeps_outcome == 1
 
 

@@ -12,13 +12,13 @@ from mancala_env.cache import digest
 from mancala_env.evaluation.grade import grade_on
 from mancala_env.evaluation.intervals import cost_interval, difference_interval, score_interval
 from mancala_env.rules import packing
-from mancala_env.solved.book import BOOK_VERSION, book_states, has_book
-from mancala_env.solved.make_book import find_contested
+from mancala_env.solved.book import has_book
+from mancala_env.solved.make_book import OPENINGS, find_contested
 from mancala_env.solver.solve import shared_solver
 
 SMALL = me.load_game("french_wari", holes_per_row=4, counters_per_hole=2)
 
-# Published grades rest on these. If one changes, so must BOOK_VERSION, with new books.
+# Published grades rest on these. If one changes, so must the book's version, with new books.
 PINNED = {
     ("french_wari", 1): ("60e85df84278ad22", "fe03c0a7ab2f1cc1", "82c1a6d5ae2a6832"),
     ("lam_waladach", 1): ("844f87336caf0074", "635651c5b9ec7c27", "b8408cd82a4c6c25"),
@@ -42,6 +42,10 @@ def boards(game, states):
     """Each board as both seats see it."""
     holes = states[:, : 2 * game.holes_per_row]
     return [frozenset({tuple(row), tuple(np.roll(row, game.holes_per_row))}) for row in holes]
+
+
+def book_states(game):
+    return np.concatenate([OPENINGS.load(game, split).states for split in ("validation", "test")])
 
 
 def whole_game(book, opening, agent):
@@ -84,12 +88,12 @@ def test_the_books_and_the_opponent_are_those_of_their_version(name):
     attempts = part.play(me.make_agent("perfect", part.game), seed=0)
     assert attempts.held.all()
     play = digest(str(moves.tolist()).encode() for moves in attempts.moves)
-    assert (validation.digest, test.digest, play) == PINNED[game.name, BOOK_VERSION]
+    assert (validation.digest, test.digest, play) == PINNED[game.name, test.version]
 
 
 def test_the_generator_and_the_baselines_reproduce_what_is_shipped(lam):
     book = me.load_openings(lam)
-    made = packing.unpack(lam.rules, find_contested(lam, 20)["test"][0])
+    made = packing.unpack(lam.rules, find_contested(lam, False, 20)[1][0])
     assert len(made) == 20
     assert set(map(tuple, made)) < set(map(tuple, book_states(lam)))
     for name in ("random", "greedy"):
@@ -167,7 +171,7 @@ def test_another_boards_books_are_made_once_and_a_tiny_board_is_refused(monkeypa
     )
     assert len(set(boards(SMALL, states))) == len(states) > 200
     assert not has_book(tiny)
-    monkeypatch.setattr("mancala_env.solved.book._made", lambda *_, **__: pytest.fail("Again."))
+    monkeypatch.setattr("mancala_env.solved.sets.Kind.make", lambda *_, **__: pytest.fail("Again."))
     assert me.grade("perfect", SMALL).grade == 100
     with pytest.raises(me.InvalidArgumentError, match=r"has 0 contested openings.* needs 30"):
         me.grade("random", tiny)

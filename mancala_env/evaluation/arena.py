@@ -1,5 +1,6 @@
 """Two agents play a set of openings, each from both seats, all games at once."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -13,7 +14,8 @@ from mancala_env.engine.random_play import new_streams, streams_from
 from mancala_env.engine.storage import CAPTURED, PLAYER, column
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.records.record import GameRecord
-from mancala_env.rules.game import Game, first_position
+from mancala_env.rules.game import Game, first_position, initial_packed
+from mancala_env.solved.sampling import random_play
 
 OPENING_MOVES = 6
 MAX_GAMES = 1_000_000
@@ -98,13 +100,9 @@ def draw_openings(game: Game, count: int, rng: np.random.Generator) -> Packed:
     """`count` distinct unfinished positions [count, 8] after six random moves, more if need be."""
     found: dict[bytes, None] = {}
     for moves in range(OPENING_MOVES, _LONGEST_OPENING):
-        packed = batched.random_openings(game.rules, False, 0, new_streams(rng, 1))
-        packed = packed.repeat(max(_DRAWS_PER_OPENING * count, 20_000), axis=0)
-        for _ in range(moves):
-            actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))
-            packed = batched.play(game.rules, packed, actions)
-            packed = packed[~batched.finished(packed)]
-        for row in packed:
+        starts = initial_packed(game).repeat(max(_DRAWS_PER_OPENING * count, 20_000), axis=0)
+        new_streams(rng, 1)  # Published results rest on the numbers that follow this draw.
+        for row in next(itertools.islice(random_play(game, starts, rng), moves, None), ()):
             found[row.tobytes()] = None
             if len(found) == count:
                 return np.array([np.frombuffer(key, PackedWord) for key in found])

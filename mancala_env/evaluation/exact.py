@@ -14,9 +14,8 @@ from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, column
 from mancala_env.evaluation.intervals import cost_interval, score_interval
 from mancala_env.render.tables import Table
-from mancala_env.rules import packing
 from mancala_env.rules.position import Position
-from mancala_env.solved.suite import Suite
+from mancala_env.solved.sets import Suite
 
 _PHASE_COUNTERS = 4
 _WORST_KEPT = 12
@@ -127,7 +126,7 @@ class ExactResult:
 def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> ExactResult:
     """Ask `agent` for a move in every position of `suite`."""
     states, rows = suite.states, np.arange(len(suite))
-    game, packed = suite.game, packing.pack(suite.game.rules, states)
+    game, packed = suite.game, suite.packed
     captured, movers, owned = (column(packed, field) for field in (CAPTURED, PLAYER, OWNED))
     actions, chances = _moves(make_agent(agent, game), packed, rng)
     # The last column stands for any illegal move.

@@ -10,8 +10,9 @@ from mancala_env.checks import one_of
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation import arena
 from mancala_env.rules.game import Game, describe
-from mancala_env.solved.book import BOOK_VERSION, load_openings
-from mancala_env.solved.make_suite import SPLITS
+from mancala_env.solved.book import load_openings
+from mancala_env.solved.make_book import OPENINGS
+from mancala_env.solved.sets import SPLITS
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Protocol:
 
     def to_dict(self, game: Game, seed: int) -> dict[str, Any]:
         """What two results must share to be comparable."""
-        book = {"split": self.split, "book_version": BOOK_VERSION} if self.split else {}
+        book = {"split": self.split, "book_version": OPENINGS.version} if self.split else {}
         shared = {"game": game.name, "options": game.options, "seed": seed}
         return {"protocol": self.version, **book, **shared}
 

@@ -3,35 +3,27 @@
 import dataclasses
 import functools
 import json
-import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.baselines import LADDER
 from mancala_env.agents.registry import make_agent
-from mancala_env.arrays import Ints, Packed, PositionRows
+from mancala_env.arrays import Ints
 from mancala_env.cache import digest
-from mancala_env.checks import one_of, printable
+from mancala_env.checks import printable
 from mancala_env.engine.random_play import new_streams
-from mancala_env.engine.storage import CAPTURED, column
 from mancala_env.errors import InvalidArgumentError
-from mancala_env.files import write_atomically
 from mancala_env.progress import progress_bar
-from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game, describe, round_rules, round_settings
+from mancala_env.rules.game import Game, as_game, describe
 from mancala_env.solved.holding import Attempts, seats_owed, try_to_hold
-from mancala_env.solved.make_book import find_contested
-from mancala_env.solved.make_suite import SPLITS
-from mancala_env.solved.suite import Suite, as_json, read_positions
+from mancala_env.solved.make_book import OPENINGS
+from mancala_env.solved.sampling import on_board
+from mancala_env.solved.sets import SPLITS, Suite
 from mancala_env.solver.solve import shared_solver
 from mancala_env.solver.table_cache import solved_once
-
-BOOK_VERSION = 1
-"""Goes up with any change to the openings, or to the opponent's play."""
 
 FEWEST_OPENINGS = 30
 
@@ -56,11 +48,6 @@ class Book(Suite):
         return np.abs(self._best)
 
     @property
-    def packed(self) -> Packed:
-        """`states` as the engine holds them [N, 8]."""
-        return packing.pack(self.game.rules, self.states)
-
-    @property
     def digest(self) -> str:
         """A name for just these openings of this game. Grades compare only if it is the same."""
         return digest([describe(self.game).encode(), json.dumps(self.states.tolist()).encode()])
@@ -71,9 +58,8 @@ class Book(Suite):
         if self._shipped_baselines:
             return dict(self._shipped_baselines)
         name = f"{self.game.name}-{self.digest}-v{self.version}.baselines"
-        return dict(
-            json.loads(solved_once(self.game, name, lambda: json.dumps(_baselines(self)).encode()))
-        )
+        stored = solved_once(self.game, name, lambda: json.dumps(measure_baselines(self)).encode())
+        return dict(json.loads(stored))
 
     def first(self, count: int) -> Self:
         """A book of the first `count` openings."""
@@ -84,11 +70,11 @@ class Book(Suite):
 
     def summary(self) -> str:
         """Which book this is, and how full its boards are."""
-        on_board = self.game.counters - column(self.packed, CAPTURED).sum(axis=1)
+        median = np.median(on_board(self.game, self.packed))
         rounds = " of one round" if self.game.has_rounds else ""
         return (
             f"{len(self):,} contested openings{rounds} ({self.split} book, version {self.version}"
-            f"), with a median of {np.median(on_board):g} counters on the board"
+            f"), with a median of {median:g} counters on the board"
         )
 
     def play(self, agent: PackedAgent, seed: int, *, progress: bool = True) -> Attempts:
@@ -110,70 +96,30 @@ def load_openings(game: Game | str, split: str = "test") -> Book:
 
     The usual boards' books are shipped. Others are made on first use, and cached.
     """
-    game, split = as_game(game).single_round(), one_of("split", split, SPLITS)
-    stored = _stored(game, split)
-    if (size := len(stored["positions"])) < FEWEST_OPENINGS:
+    found = OPENINGS.load(as_game(game), split)
+    if len(found) < FEWEST_OPENINGS:
         raise InvalidArgumentError(
-            f"{describe(game)} cannot be graded: its {split} book has {size} contested openings, "
-            f"and a grade needs {FEWEST_OPENINGS}. Take another board, or use evaluate's matches."
+            f"{describe(found.game)} cannot be graded: its {found.split} book has {len(found)} "
+            f"contested openings, and a grade needs {FEWEST_OPENINGS}. Take another board, or use "
+            "evaluate's matches."
         )
-    return Book(game, split, stored["version"], *read_positions(stored), stored.get("baselines"))
+    baselines = OPENINGS.stored(found.game, split).get("baselines")
+    return Book(**vars(found), _shipped_baselines=baselines)
 
 
 def has_book(game: Game) -> bool:
     """Whether `game` has enough contested openings to be graded. This may make its books."""
-    return len(_stored(game.single_round(), SPLITS[0])["positions"]) >= FEWEST_OPENINGS
-
-
-def book_states(game: Game) -> PositionRows:
-    """The openings [N, S] of both books, however few. This may make them."""
-    game = game.single_round()
-    rows = [state for split in SPLITS for state, _ in _stored(game, split)["positions"]]
-    return np.array(rows, np.int32).reshape(-1, len(game.initial().to_row()))
+    return len(OPENINGS.load(game, SPLITS[0])) >= FEWEST_OPENINGS
 
 
 def is_shipped(game: Game) -> bool:
     """Whether the books of `game` come with the package."""
-    return _shipped_path(game, SPLITS[0]).exists() and not round_settings(game)
+    return OPENINGS.is_shipped(game)
 
 
-def ship_books(game: Game) -> None:
-    """Make the books of a game's usual board, and write them into the package."""
-    for book in _made(game, limited=False):
-        text = as_json(book, baselines=_baselines(book))
-        write_atomically(_shipped_path(game, book.split), text)
-
-
-def _stored(game: Game, split: str) -> Any:
-    if is_shipped(game):
-        return json.loads(_shipped_path(game, split).read_bytes())
-
-    def make() -> bytes:
-        return f"[{','.join(map(as_json, _made(game, limited=True)))}]".encode()
-
-    name = f"{game.name}-{digest([describe(game).encode()])}-v{BOOK_VERSION}.books"
-    return json.loads(solved_once(game, name, make))[SPLITS.index(split)]
-
-
-def _shipped_path(game: Game, split: str) -> Path:
-    return Path(__file__).parent / "books" / f"{game.name}-{split}-v{BOOK_VERSION}.json"
-
-
-def _made(game: Game, *, limited: bool) -> list[Book]:
-    game = round_rules(game).single_round()
-    return [
-        Book(game, split, BOOK_VERSION, packing.unpack(game.rules, packed), margins)
-        for split, (packed, margins) in find_contested(game, limited=limited).items()
-    ]
-
-
-def _baselines(book: Book) -> dict[str, float]:
+def measure_baselines(book: Book) -> dict[str, float]:
+    """The grade of each baseline with seed 0."""
     return {
         name: 100 * int(book.play(make_agent(name, book.game), 0).held.sum()) / len(book)
         for name in LADDER
     }
-
-
-if __name__ == "__main__":
-    for _name in sys.argv[1:]:
-        ship_books(Game(_name))

@@ -1,29 +1,26 @@
 """Solved positions for supervised learning, with no board that an agent is judged on."""
 
-import contextlib
 import io
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from mancala_env.arrays import Floats, Ints, Packed, PositionRows
+from mancala_env.arrays import Floats, Packed, PositionRows
 from mancala_env.checks import MAX_SEED, flag, whole_number
 from mancala_env.engine import batched
-from mancala_env.engine.random_play import new_streams
-from mancala_env.engine.state import first_hole
-from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, QUIET, ROUND, column, to_packed
+from mancala_env.engine.storage import QUIET, ROUND, to_packed
 from mancala_env.errors import InvalidArgumentError, SolverLimitError
 from mancala_env.files import FileKind, PathLike, write_atomically
 from mancala_env.memory import require_memory
 from mancala_env.progress import progress_bar
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game, describe, observe_packed
+from mancala_env.rules.game import Game, as_game, describe
 from mancala_env.rules.position import Position
-from mancala_env.solved.book import BOOK_VERSION, book_states
-from mancala_env.solved.make_suite import SPLITS
-from mancala_env.solved.suite import SUITE_VERSION, load_suite
+from mancala_env.solved.make_book import OPENINGS
+from mancala_env.solved.sampling import Boards, boards, on_board, random_play
+from mancala_env.solved.sets import Solved, positions_of
+from mancala_env.solved.suite import SUITE
 from mancala_env.solver.solve import MAX_NODES, MEMORY_MB, Solver, within_reach
 
 DATASET_FORMAT = 1
@@ -72,8 +69,8 @@ class Dataset:
             game=self.game.name,
             options=json.dumps(self.game.options),
             game_version=self.game.rules.version,
-            suite_version=SUITE_VERSION,
-            book_version=BOOK_VERSION,
+            suite_version=SUITE.version,
+            book_version=OPENINGS.version,
             scope="round" if self.game.has_rounds else "game",
             seed=np.uint64(self.seed),
             states=self.states,
@@ -98,7 +95,7 @@ def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool =
     _check_reach(game)
     require_memory((MEMORY_MB << 20) + _games(size) * _BYTES_PER_GAME, f"a dataset of {size:,}")
     rng = np.random.default_rng([seed, 3])  # Apart from the streams of suites, books and matches.
-    candidates = _spread(rng.permutation(_candidates(game, size, rng, progress=progress)))
+    candidates = _spread(game, rng.permutation(_candidates(game, size, rng, progress=progress)))
     packed, margins = _solve(game, candidates, size, progress=progress)
     order = rng.permutation(size)
     return Dataset(game, seed, packing.unpack(game.rules, packed[order]), margins[order])
@@ -123,18 +120,18 @@ def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bo
 
     Where random play finds too few, every move from them is followed. So a refusal is exact.
     """
-    held_out, seen = _held_out(game), set[bytes]()
+    held_out, seen = Boards(game, *positions_of(game, OPENINGS, SUITE)), set[bytes]()
     reached: list[Packed] = []
     allowed: list[Packed] = []
 
     def add(packed: Packed) -> None:
-        packed[:, QUIET] = 0
-        rows = {board: row for row, board in enumerate(_boards(game, packed, 0))}
+        rows = {board: row for row, board in enumerate(boards(game, packed))}
         new = packed[[row for board, row in rows.items() if board not in seen]]
+        new[:, QUIET] = 0
         seen.update(rows)
         if len(new):
             reached.append(new)
-            allowed.append(new[[held_out.isdisjoint(views) for views in _views(game, new)]])
+            allowed.append(new[held_out.lack(new)])
 
     starts = to_packed(game.rules.round_starts())
     starts[:, ROUND] = 1
@@ -142,13 +139,14 @@ def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bo
     with progress_bar(shown=progress) as bar:
         for first in bar.track(range(0, games, _PLAYED_AT_ONCE), description="Playing at random"):
             chosen = np.arange(first, min(first + _PLAYED_AT_ONCE, games)) % len(starts)
-            for packed in _random_play(one_round, starts[chosen], rng):
+            for packed in random_play(one_round, starts[chosen], rng):
                 add(packed)
     while reached and sum(map(len, allowed)) < size:
         packed = reached.pop(0)
         if len(packed) > _PLAYED_AT_ONCE:
             reached.append(packed[_PLAYED_AT_ONCE:])
-        add(_children(one_round, packed[:_PLAYED_AT_ONCE]))
+        children = batched.successors(game.rules, packed[:_PLAYED_AT_ONCE])[0]
+        add(children[~batched.finished(children)])
     if (most := sum(map(len, allowed))) < size:
         raise InvalidArgumentError(
             f"{describe(game)} has only {most:,} distinct positions outside its suites and books, "
@@ -157,66 +155,15 @@ def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bo
     return np.concatenate(allowed)
 
 
-def _random_play(game: Game, packed: Packed, rng: np.random.Generator) -> Iterator[Packed]:
-    while len(packed):
-        yield packed.copy()
-        actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))
-        packed = _unfinished(batched.play(game.rules, packed, actions))
-
-
-def _children(game: Game, packed: Packed) -> Packed:
-    rows, actions = map(np.ascontiguousarray, np.nonzero(observe_packed(game, packed)[1]))
-    return _unfinished(batched.play(game.rules, packed[rows], actions))
-
-
-def _unfinished(packed: Packed) -> Packed:
-    return packed[~batched.finished(packed)]
-
-
-def _held_out(game: Game) -> set[bytes]:
-    """Every view of every board in the suites and books."""
-    states = [book_states(game)]
-    for split in SPLITS:
-        with contextlib.suppress(InvalidArgumentError):  # The board is too small to have this one.
-            states.append(load_suite(game, split).states)
-    packed = packing.pack(game.rules, np.concatenate(states))
-    return {board for views in _views(game, packed) for board in views}
-
-
-def _views(game: Game, packed: Packed) -> Iterator[tuple[bytes, ...]]:
-    """Each board from both players' first holes, and from both sides of the table.
-
-    These differ only where holes have changed hands.
-    """
-    sides = (_turned(game, packed, np.full(len(packed), at)) for at in (0, game.holes_per_row))
-    return zip(_boards(game, packed, 0), _boards(game, packed, 1), *sides, strict=True)
-
-
-def _boards(game: Game, packed: Packed, other: int) -> list[bytes]:
-    """Each board as its mover sees it or, if `other`, their opponent."""
-    start = game.rules.initial()
-    splits = (start._replace(owned=owned) for owned in range(2 * game.holes_per_row))
-    firsts = np.array([[first_hole(split, player) for player in (0, 1)] for split in splits])
-    return _turned(game, packed, firsts[column(packed, OWNED), column(packed, PLAYER) ^ other])
-
-
-def _turned(game: Game, packed: Packed, firsts: Ints) -> list[bytes]:
-    """Each board's holes in sowing order, from one of `firsts` [B] on."""
-    holes = 2 * game.holes_per_row
-    order = (firsts[:, None] + np.arange(holes)) % holes
-    turned = np.take_along_axis(packing.unpack(game.rules, packed), order, axis=1)
-    return list(turned.astype(np.uint8).view(f"V{holes}").ravel().tolist())
-
-
-def _spread(packed: Packed) -> Packed:
+def _spread(game: Game, packed: Packed) -> Packed:
     """`packed` in turns of one for each count of counters left, so that any first part is even."""
-    taken, turn = column(packed, CAPTURED).sum(axis=1), np.empty(len(packed), np.int64)
-    for count in np.unique(taken):
-        turn[taken == count] = np.arange((taken == count).sum())
+    left, turn = on_board(game, packed), np.empty(len(packed), np.int64)
+    for count in np.unique(left):
+        turn[left == count] = np.arange((left == count).sum())
     return packed[np.argsort(turn, kind="stable")]
 
 
-def _solve(game: Game, packed: Packed, size: int, *, progress: bool) -> tuple[Packed, Floats]:
+def _solve(game: Game, packed: Packed, size: int, *, progress: bool) -> Solved:
     """The first `size` of `packed` that the solver can finish, and their margins [size, A]."""
     # A solver of its own, so that what it can finish does not depend on earlier calls.
     solver, margins = Solver(game), np.empty((size, game.num_actions), np.float32)

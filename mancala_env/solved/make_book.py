@@ -6,15 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from mancala_env.agents.baselines import RandomAgent
-from mancala_env.arrays import Floats, Packed
-from mancala_env.engine import batched
+from mancala_env.arrays import Packed
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, column
 from mancala_env.progress import progress_bar
-from mancala_env.rules import packing
 from mancala_env.rules.game import Game, initial_packed
 from mancala_env.solved.holding import try_to_hold
-from mancala_env.solved.make_suite import SPLITS
+from mancala_env.solved.sampling import Boards, random_move
+from mancala_env.solved.sets import SPLITS, Kind, Solved
 from mancala_env.solver.solve import MAX_NODES, Solver, within_reach
 
 BOOK_SIZE = 1000
@@ -23,14 +22,11 @@ RANDOM_TRIES = 8
 _GAMES_PER_LENGTH = 10_000
 _LONGEST_OPENING = 100
 _AT_ONCE, _PROBED = 200, 16
-# Limits in nodes, never in seconds, so that every machine makes the same book.
 _NODES_IN_ALL, _NODES_EACH, _NODES_PROBED, _NODES_PER_OPENING = 15_000_000, 40_000, 10_000, 40_000
 
 
-def find_contested(
-    game: Game, size: int = BOOK_SIZE, *, limited: bool = False
-) -> dict[str, tuple[Packed, Floats]]:
-    """Each part's openings [N, 8] and margins [N, A], for a game of one round.
+def find_contested(game: Game, limited: bool, size: int = BOOK_SIZE) -> list[Solved]:
+    """The N openings of each split.
 
     N is `size` unless the board has too few, or a `limited` search has done enough. The order is
     random, so the first few are a fair sample.
@@ -48,21 +44,21 @@ def find_contested(
                 break
     each = min(size, len(packed) // len(SPLITS))
     parts = rng.permutation(each * len(SPLITS)).reshape(len(SPLITS), each)
-    return {split: (packed[rows], margins[rows]) for split, rows in zip(SPLITS, parts, strict=True)}
+    return [(packed[rows], margins[rows]) for rows in parts]
 
 
 def _batches(
     game: Game, solver: Solver, rng: np.random.Generator, *, thrifty: bool
-) -> Iterator[tuple[Packed, Floats]]:
+) -> Iterator[Solved]:
     """Contested openings and their margins, some at a time.
 
     They come after the game's own numbers of moves; when those run out, after fewer and then more.
     A `thrifty` search also moves on from numbers that leave too much to solve.
     """
-    usual, seen = game.rules.book_moves, set[bytes]()
+    usual, seen = game.rules.book_moves, Boards(game)
     later = (range(n, n + len(usual)) for n in range(usual.stop, _LONGEST_OPENING, len(usual)))
     for lengths in itertools.chain([usual, range(usual.start)], later):
-        pool = _unseen(game, _after_random_moves(game, lengths, rng), seen)
+        pool = seen.add(_after_random_moves(game, lengths, rng))
         if thrifty and _is_hard(game, solver, pool[:_PROBED]):
             continue
         allowance = solver.nodes + _NODES_PER_OPENING * _PROBED
@@ -77,7 +73,7 @@ def _batches(
 
 def _contested(
     game: Game, solver: Solver, packed: Packed, rng: np.random.Generator, limit: int
-) -> tuple[Packed, Floats]:
+) -> Solved:
     """Those of `packed` that are contested, with their margins. `limit` nodes must do."""
     widest, random = game.rules.book_margin, RandomAgent(game)
     packed = packed[solver.best(packed, widest + 2, widest + 2, limit, skip=True)[0] <= widest]
@@ -90,19 +86,6 @@ def _contested(
     return packed[rows], margins[rows]
 
 
-def _unseen(game: Game, packed: Packed, seen: set[bytes]) -> Packed:
-    """The rows whose board is not yet in `seen` from either seat. They are added to it."""
-    holes = packing.unpack(game.rules, packed)[:, : 2 * game.holes_per_row].astype(np.uint8)
-    new = []
-    for row, (view, other) in enumerate(
-        zip(holes, np.roll(holes, game.holes_per_row, 1), strict=True)
-    ):
-        if (board := min(view.tobytes(), other.tobytes())) not in seen:
-            seen.add(board)
-            new.append(row)
-    return packed[new]
-
-
 def _after_random_moves(game: Game, lengths: range, rng: np.random.Generator) -> Packed:
     """Undecided positions after each of these numbers of moves, shuffled."""
     packed = initial_packed(game).repeat(_GAMES_PER_LENGTH * len(lengths), axis=0)
@@ -111,8 +94,7 @@ def _after_random_moves(game: Game, lengths: range, rng: np.random.Generator) ->
     for moves in range(lengths.stop):
         found.append(packed[stops == moves])
         packed, stops = packed[stops > moves], stops[stops > moves]
-        actions = batched.random_actions(game.rules, packed, new_streams(rng, len(packed)))
-        packed = batched.play(game.rules, packed, actions)
+        packed = random_move(game, packed, rng)
         undecided = 2 * column(packed, CAPTURED).max(axis=1) < game.counters
         packed, stops = packed[undecided], stops[undecided]
     return rng.permutation(np.concatenate(found))
@@ -123,3 +105,6 @@ def _is_hard(game: Game, solver: Solver, sample: Packed) -> bool:
     widest = game.rules.book_margin
     best = solver.best(sample, -widest, widest + 2, _NODES_PROBED, skip=True)[0]
     return bool(4 * np.isnan(best).sum() > len(sample))
+
+
+OPENINGS = Kind("openings", "books/{}", 1, find_contested)

@@ -1,0 +1,133 @@
+"""Sets of solved positions that agents are judged on, and where they are kept.
+
+The usual boards' sets are shipped. Others are made on first use, and cached.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mancala_env.arrays import Floats, Packed, PositionRows
+from mancala_env.cache import digest
+from mancala_env.checks import one_of
+from mancala_env.rules import packing
+from mancala_env.rules.game import Game, describe, round_rules, round_settings
+from mancala_env.rules.position import Position
+from mancala_env.solver.table_cache import solved_once
+
+SPLITS = ("validation", "test")
+
+Solved = tuple[Packed, Floats]
+"""Positions [N, 8] and their margins [N, A]."""
+
+
+@dataclass(frozen=True, eq=False)
+class Suite:
+    """Solved positions of one round.
+
+    Attributes:
+        game: The single-round game that they belong to.
+        split: "validation" to steer by, or "test" to publish.
+        version: Figures compare only within one version.
+        states: The positions [N, S].
+        margins: The mover's final margin after each move [N, A]; minus infinity if illegal.
+    """
+
+    game: Game
+    split: str
+    version: int
+    states: PositionRows
+    margins: Floats
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    @property
+    def positions(self) -> list[Position]:
+        """`states` as positions."""
+        return self.game.to_positions(self.states)
+
+    @property
+    def packed(self) -> Packed:
+        """`states` as the engine holds them [N, 8]."""
+        return packing.pack(self.game.rules, self.states)
+
+    @property
+    def scope(self) -> str:
+        """What the margins are of: a "round" where the game has several, or else the "game"."""
+        return "round" if self.game.has_rounds else "game"
+
+    def as_json(self, **more: object) -> str:
+        """The text of a file with a position a line, and `more` keys."""
+        head = {"version": self.version, "game": self.game.name, "split": self.split, **more}
+        rows = [
+            json.dumps([state, [int(m) if m > -np.inf else None for m in values]]).replace(" ", "")
+            for state, values in zip(self.states.tolist(), self.margins, strict=True)
+        ]
+        return json.dumps(head)[:-1] + ', "positions": [\n' + ",\n".join(rows) + "\n]}\n"
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A way to pick positions.
+
+    Attributes:
+        name: As users give it.
+        files: Where it is shipped, as a path that the split and the version complete.
+        version: Goes up with any change to the positions, or to how agents are judged on them.
+        find: Each split's positions for a game of one round. Its flag limits the solver's work:
+            in nodes, never in seconds, so that every machine makes the same set.
+    """
+
+    name: str
+    files: str
+    version: int
+    find: Callable[[Game, bool], Sequence[Solved]]
+
+    def path(self, game: Game, split: str) -> Path:
+        """The file for the usual board of `game`."""
+        return (
+            Path(__file__).parent / f"{self.files.format(game.name)}-{split}-v{self.version}.json"
+        )
+
+    def is_shipped(self, game: Game) -> bool:
+        """Whether the set of `game` comes with the package."""
+        return self.path(game, SPLITS[0]).exists() and not round_settings(game)
+
+    def make(self, game: Game, *, limited: bool) -> list[Suite]:
+        """Each split, found afresh."""
+        game = round_rules(game).single_round()
+        return [
+            Suite(game, split, self.version, packing.unpack(game.rules, packed), margins)
+            for split, (packed, margins) in zip(SPLITS, self.find(game, limited), strict=True)
+        ]
+
+    def stored(self, game: Game, split: str) -> Any:
+        """What `Suite.as_json` wrote of one split."""
+        split = one_of("split", split, SPLITS)
+        if self.is_shipped(game):
+            return json.loads(self.path(game, split).read_bytes())
+
+        def make() -> bytes:
+            return f"[{','.join(map(Suite.as_json, self.make(game, limited=True)))}]".encode()
+
+        name = f"{game.name}-{digest([describe(game).encode()])}-v{self.version}.{self.name}"
+        return json.loads(solved_once(game, name, make))[SPLITS.index(split)]
+
+    def load(self, game: Game, split: str) -> Suite:
+        """One split, however few positions it has."""
+        stored, game = self.stored(game, split), game.single_round()
+        states = np.array([state for state, _ in stored["positions"]], np.int32)
+        states = states.reshape(-1, len(game.initial().to_row()))
+        margins = np.array([values for _, values in stored["positions"]], np.float32)
+        margins[np.isnan(margins)] = -np.inf
+        return Suite(game, stored["split"], self.version, states, margins)
+
+
+def positions_of(game: Game, *kinds: Kind) -> list[Packed]:
+    """Both splits of each of `kinds`. This may make them."""
+    return [kind.load(game, split).packed for kind in kinds for split in SPLITS]
