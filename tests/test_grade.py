@@ -85,8 +85,8 @@ def test_the_books_and_the_opponent_are_those_of_their_version(name):
     validation, test = (me.load_openings(game, split) for split in ("validation", "test"))
     part = test.first(40)
     np.testing.assert_array_equal(me.solve_batch(game, part.states[:10]), part.margins[:10])
-    attempts = part.play(me.make_agent("perfect", part.game), seed=0)
-    assert attempts.held.all()
+    held, attempts = part.play(me.make_agent("perfect", part.game), seed=0)
+    assert held.all()
     play = digest(str(moves.tolist()).encode() for moves in attempts.moves)
     assert (validation.digest, test.digest, play) == PINNED[game.name, test.version]
 
@@ -111,7 +111,7 @@ def test_a_grade_is_what_whole_games_against_the_full_solver_give(game):
             return np.where(slips, np.isfinite(margins), margins).argmax(axis=1)
 
     agent = Slipping(game)
-    result, attempts = grade_on(book, agent), book.play(me.make_agent(agent, book.game), 0)
+    result, attempts = grade_on(book, agent), book.play(me.make_agent(agent, book.game), 0)[1]
     assert 20 < result.grade == 100 * result.held.sum() / 60 < 90
     for opening in range(60):
         margin, moves = whole_game(book, opening, agent)

@@ -9,81 +9,54 @@ import numpy as np
 from mancala_env.agents.base import PackedAgent
 from mancala_env.arrays import Bools, Doubles, Ints, Packed, PackedWord
 from mancala_env.checks import whole_number
-from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams, streams_from
 from mancala_env.engine.storage import CAPTURED, PLAYER, column
 from mancala_env.errors import InvalidArgumentError
+from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord
-from mancala_env.rules.game import Game, first_position, initial_packed
+from mancala_env.rules.game import Game, initial_packed
 from mancala_env.solved.sampling import random_play
 
 OPENING_MOVES = 6
 MAX_GAMES = 1_000_000
 
-_NOBODY = -1
 _LONGEST_OPENING = 200
 _DRAWS_PER_OPENING = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Games:
-    """G finished games. `2i` and `2i + 1` share an opening; the first agent has seat 0, then 1.
+    """G finished games. `2i` and `2i + 1` share an opening; the first agent has seat 0, then 1."""
 
-    Attributes:
-        game: The rules.
-        names: The two agents.
-        starts: The openings [G, 8].
-        ends: The last positions [G, 8].
-        offender: The seat that forfeited [G], or -1.
-        lengths: The moves played [G].
-        moves: All games' actions, one game after another; empty unless they were asked for.
-    """
-
-    game: Game
     names: tuple[str, str]
-    starts: Packed
-    ends: Packed
-    offender: Ints
-    lengths: Ints
-    moves: Ints
+    played: Playout
 
     @property
     def seats(self) -> Ints:
         """The first agent's seat [G]."""
-        return np.arange(len(self.starts)) % 2
+        return np.arange(len(self.played.starts)) % 2
 
     @property
     def counters(self) -> Ints:
         """The first and the second agent's counters [G, 2] when the game ended."""
-        captured = column(self.ends, CAPTURED)
+        captured = column(self.played.packed, CAPTURED)
         return np.where(self.seats[:, None] == 0, captured, captured[:, ::-1])
 
     @property
     def forfeited(self) -> Bools:
         """Whether the first and the second agent made an illegal move [G, 2]."""
-        return np.stack([self.offender == self.seats, self.offender == 1 - self.seats], axis=1)
+        own_turn = self.played.packed[:, PLAYER] == self.seats
+        return np.stack([own_turn, ~own_turn], axis=1) & self.played.illegal[:, None]
 
     @property
     def scores(self) -> Doubles:
         """The first agent's score [G]: 1 for a win, a half for a draw."""
         own, other = self.counters.T
-        return np.where(
-            self.offender == _NOBODY, (1 + np.sign(own - other)) / 2, self.forfeited[:, 1]
-        )
+        return np.where(self.played.illegal, self.forfeited[:, 1], (1 + np.sign(own - other)) / 2)
 
     def records(self) -> list[GameRecord]:
         """A record of each game."""
-        moves = np.split(self.moves, np.cumsum(self.lengths)[:-1])
-        return [
-            GameRecord(
-                self.game,
-                first_position(self.game, self.starts[index:]),
-                tuple(moves[index].tolist()),
-                self.names[::-1] if seat else self.names,
-                forfeit=bool(self.offender[index] != _NOBODY),
-            )
-            for index, seat in enumerate(self.seats)
-        ]
+        return [self.played.record(n, self.names, seat) for n, seat in enumerate(self.seats)]
 
 
 def pairs_in(games: object) -> int:
@@ -121,30 +94,17 @@ def play_pairs(
     advance: Callable[[int], None] = lambda finished: None,
 ) -> Games:
     """Play each of `openings` [P, 8] twice. `advance` is told as games finish."""
-    starts = openings.repeat(2, axis=0)
-    packed, size = starts.copy(), len(starts)
-    offender, lengths = np.full(size, _NOBODY), np.zeros(size, np.int64)
+    games = Playout(game, openings.repeat(2, axis=0), keep_moves=keep_moves)
     # Both games of a pair give a seat the same luck, so an agent against itself scores just 50%.
-    streams = new_streams(rng, size).reshape(-1, 2).repeat(2, axis=0)
-    live = np.arange(size)
-    log = [np.zeros((2, 0), np.int64)]
-    while len(live):
-        movers = column(packed, PLAYER)[live]
+    streams = new_streams(rng, 2 * len(openings)).reshape(-1, 2).repeat(2, axis=0)
+    while len(live := games.live):
+        movers = column(games.packed, PLAYER)[live]
         actions = np.empty(len(live), np.int64)
         for index, agent in enumerate(agents):
             turn = (movers ^ live % 2) == index
             luck = streams[live[turn], movers[turn]]
-            actions[turn] = agent.choose_packed(packed[live[turn]], luck)
+            actions[turn] = agent.choose_packed(games.packed[live[turn]], luck)
         streams[live, movers] = streams_from(streams[live, movers])
-        legal = batched.playable(game.rules, packed[live], actions)
-        offender[live[~legal]] = movers[~legal]
-        playing, moved = len(live), live[legal]
-        packed[moved] = batched.play(game.rules, packed[moved], actions[legal])
-        lengths[moved] += 1
-        if keep_moves:
-            log.append(np.stack([moved, actions[legal]]))
-        live = moved[~batched.finished(packed[moved])]
-        advance(playing - len(live))
-    rows, moves = np.concatenate(log, axis=1)
-    names = (agents[0].name, agents[1].name)
-    return Games(game, names, starts, packed, offender, lengths, moves[rows.argsort(kind="stable")])
+        games.step(actions)
+        advance(len(live) - len(games.live))
+    return Games((agents[0].name, agents[1].name), games)

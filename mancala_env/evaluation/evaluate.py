@@ -94,7 +94,7 @@ class MatchResult:
     def of(cls, games: Games) -> Self:
         """The result of `games` for their first agent."""
         scores, forfeited = games.scores, games.forfeited
-        columns = (scores, games.counters, games.lengths, forfeited.any(axis=1))
+        columns = (scores, games.counters, games.played.lengths, games.played.illegal)
         rows = zip(*(column.tolist() for column in columns), strict=True)
         return cls(
             opponent=str(games.names[1]),

@@ -15,12 +15,12 @@ from mancala_env.checks import MAX_SEED, flag, instance, printable, whole_number
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation.intervals import difference_interval, score_interval
 from mancala_env.files import PathLike
+from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord, prepare_records_folder
 from mancala_env.render.tables import Layout, Table, as_html, game_title
 from mancala_env.rules.game import Game, as_game, describe
 from mancala_env.rules.position import Position
 from mancala_env.solved.book import Book, load_openings
-from mancala_env.solved.holding import Attempts
 
 
 @dataclass(frozen=True)
@@ -68,19 +68,19 @@ class Loss:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grade:
-    """What `grade` found: how the agent of that name did on `book`, with that `seed`."""
+    """What `grade` found: how the agent of that name did on `book`, with that `seed`.
+
+    Attributes:
+        held: Whether the agent won each opening of the book [N], or at least drew a drawn one.
+    """
 
     HEADINGS: ClassVar = ("Agent", "Grade", "95% interval", "Wins held", "Draws held", "Illegal")
 
     agent: str
     book: Book
     seed: int
-    _attempts: Attempts
-
-    @property
-    def held(self) -> Bools:
-        """Whether the agent won each opening of the book [N], or at least drew a drawn one."""
-        return self._attempts.held
+    held: Bools
+    _games: Playout
 
     @property
     def grade(self) -> float:
@@ -96,18 +96,15 @@ class Grade:
     @property
     def illegal(self) -> int:
         """How many openings were lost by an illegal move."""
-        return int(self._attempts.illegal.sum())
+        return int(self._games.illegal.sum())
 
     @functools.cached_property
     def losses(self) -> list[Loss]:
         """The move that lost it, for each opening that was not held."""
-        starts, seats, losses = self.book.positions, self.book.seats, []
+        seats, losses = self.book.seats, []
         for opening in np.flatnonzero(~self.held).tolist():
-            *before, last = self._attempts.moves[opening].tolist()
-            forfeit = bool(self._attempts.illegal[opening])
-            players = ("perfect", self.agent) if seats[opening] else (self.agent, "perfect")
-            moves = tuple(before if forfeit else [*before, last])
-            record = GameRecord(self.book.game, starts[opening], moves, players, forfeit)
+            *before, last = self._games.moves[opening].tolist()
+            record = self._games.record(opening, (self.agent, "perfect"), seats[opening])
             losses.append(Loss(opening, record.positions()[len(before)], last, record))
         return losses
 
@@ -212,7 +209,7 @@ def grade(
 def grade_on(book: Book, agent: AgentLike, seed: int = 0, *, progress: bool = True) -> Grade:
     """`grade` on a book that is at hand, or a part of one."""
     player = make_agent(agent, book.game)
-    return Grade(str(player.name), book, seed, book.play(player, seed, progress=progress))
+    return Grade(str(player.name), book, seed, *book.play(player, seed, progress=progress))
 
 
 def comparisons(results: Sequence[Grade]) -> list[Comparison]:

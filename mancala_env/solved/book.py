@@ -11,14 +11,15 @@ import numpy as np
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.baselines import LADDER
 from mancala_env.agents.registry import make_agent
-from mancala_env.arrays import Ints
+from mancala_env.arrays import Bools, Ints
 from mancala_env.cache import digest
 from mancala_env.checks import printable
 from mancala_env.engine.random_play import new_streams
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.progress import progress_bar
+from mancala_env.records.playout import Playout
 from mancala_env.rules.game import Game, as_game, describe
-from mancala_env.solved.holding import Attempts, seats_owed, try_to_hold
+from mancala_env.solved.holding import seats_owed, try_to_hold
 from mancala_env.solved.make_book import OPENINGS
 from mancala_env.solved.sampling import on_board
 from mancala_env.solved.sets import SPLITS, Suite
@@ -77,8 +78,10 @@ class Book(Suite):
             f"), with a median of {median:g} counters on the board"
         )
 
-    def play(self, agent: PackedAgent, seed: int, *, progress: bool = True) -> Attempts:
-        """`agent` takes its seat in every opening, against perfect play."""
+    def play(
+        self, agent: PackedAgent, seed: int, *, progress: bool = True
+    ) -> tuple[Bools, Playout]:
+        """`agent` takes its seat in every opening, as in `try_to_hold`."""
         streams = new_streams(np.random.default_rng([seed, 2]), len(self))
         with progress_bar(shown=progress) as bar:
             task = bar.add_task(printable(f"Grading {agent.name}"), total=len(self))
@@ -120,6 +123,6 @@ def is_shipped(game: Game) -> bool:
 def measure_baselines(book: Book) -> dict[str, float]:
     """The grade of each baseline with seed 0."""
     return {
-        name: 100 * int(book.play(make_agent(name, book.game), 0).held.sum()) / len(book)
+        name: 100 * int(book.play(make_agent(name, book.game), 0)[0].sum()) / len(book)
         for name in LADDER
     }

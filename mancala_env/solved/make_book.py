@@ -82,7 +82,7 @@ def _contested(
     rows = np.flatnonzero(~np.isnan(margins).any(axis=1))
     for _ in range(RANDOM_TRIES):
         best, streams = margins[rows].max(axis=1).astype(np.int64), new_streams(rng, len(rows))
-        rows = rows[~try_to_hold(random, solver, packed[rows], best, streams).held]
+        rows = rows[~try_to_hold(random, solver, packed[rows], best, streams)[0]]
     return packed[rows], margins[rows]
 
 
