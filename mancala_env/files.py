@@ -6,6 +6,7 @@ import json
 import os
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -123,6 +124,20 @@ def prepare_folder(folder: PathLike) -> Path:
             f"Cannot write into {folder}: {_cause(error)}. Choose another place."
         ) from error
     return folder
+
+
+@contextlib.contextmanager
+def no_empty_folders(*outputs: PathLike | None) -> Iterator[None]:
+    """If the work fails, remove the folders that it made on the way to `outputs` and left empty."""
+    paths = [as_path(output) for output in outputs if output is not None]
+    new = {part for path in paths for part in (path, *path.parents) if not os.path.lexists(part)}
+    try:
+        yield
+    except BaseException:
+        for folder in sorted(new, reverse=True):
+            with contextlib.suppress(OSError, ValueError):
+                folder.rmdir()
+        raise
 
 
 def prepare_file(path: PathLike, kind: FileKind | None = None) -> Path:

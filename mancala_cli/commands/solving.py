@@ -43,9 +43,10 @@ def dataset(
     """Write solved positions for supervised learning, none of them in a suite or a book."""
     import mancala_env as me
     from mancala_cli import parsing, tables
-    from mancala_env.files import FileKind, prepare_file
+    from mancala_env.files import FileKind, no_empty_folders, prepare_file
 
-    rules, path = parsing.game(game, settings), prepare_file(out, FileKind.NPZ)
-    me.make_dataset(rules, size, seed).save(path)
+    with no_empty_folders(out):
+        rules, path = parsing.game(game, settings), prepare_file(out, FileKind.NPZ)
+        me.make_dataset(rules, size, seed).save(path)
     scope = " in the round, not the match" if rules.has_rounds else ""
     tables.note(f"Wrote {path}: {size:,} positions, with each move's margin{scope}.")

@@ -1,7 +1,7 @@
 """Users' own policies and agents, made to look like the built-in ones."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,12 +47,9 @@ class PolicyAgent(PackedAgent):
         """The policy's answers, unchecked, and the masks [B, A]. It may write on its own copy."""
         observations, masks = encoding_of(self.game, self._observation).encode(packed)
         if self._batched:
-            return self._read(self._policy(observations, masks.copy())), masks
+            return self._policy(observations, masks.copy()), masks
         rows = zip(observations, masks.copy(), strict=True)
-        return [self._read(self._policy(*row)) for row in rows], masks
-
-    def _read(self, answer: Any) -> Any:
-        return answer
+        return [_copied(self._policy(*row)) for row in rows], masks
 
 
 class SamplingAgent(PolicyAgent):
@@ -74,15 +71,11 @@ class SamplingAgent(PolicyAgent):
         luck = (streams >> 10) / 2**53
         return np.asarray((totals / totals[:, -1:] <= luck[:, None]).sum(axis=1))
 
-    def _read(self, answer: Any) -> Any:
-        """A list is a copy, and any tensor gives one, whatever its device, type or gradient."""
-        return answer.tolist() if hasattr(answer, "tolist") else answer
-
     def _weights(self, packed: Packed) -> tuple[Doubles, Mask]:
         """The policy's probabilities [B, A], checked, and the masks [B, A]."""
         answers, masks = self._ask(packed)
         try:
-            weights = np.array(answers, np.float64)
+            weights = np.array(_copied(answers) if self._batched else answers, np.float64)
         except (TypeError, ValueError):
             raise self._refusal(f"Expected rows of probabilities, not {brief(answers)}.") from None
         if weights.shape != masks.shape:
@@ -164,9 +157,22 @@ def _takes_two_arguments(policy: Any) -> bool:
     return True
 
 
+def _copied(answer: Any) -> Any:
+    """`answer` as it is now, since a policy may refill it for the next position.
+
+    Any tensor gives a list, whatever its device, type or gradient.
+    """
+    if hasattr(answer, "tolist"):
+        return answer.tolist()
+    if isinstance(answer, Sequence) and not isinstance(answer, str | bytes):
+        return [_copied(part) for part in answer]
+    return np.asarray(answer).tolist() if hasattr(answer, "__array__") else answer
+
+
 def _checked(agent: PackedAgent, actions: object, size: int, on_shape: str = "") -> Ints:
+    """A copy of `actions` [size], which the agent may refill."""
     try:
-        return packing.as_integers(actions, size)
+        return packing.as_integers(actions, size).copy()
     except MancalaError as error:
         advice = on_shape if isinstance(error, InvalidArgumentError) else ""
         raise type(error)(f"The agent {agent.name} gave a bad answer: {error}{advice}") from None
