@@ -79,7 +79,7 @@ def test_evaluate_takes_a_function_and_writes_a_report(mancala, tmp_path):
 @pytest.mark.parametrize("openings", ["random", "contested"])
 def test_a_report_leaves_out_what_the_board_does_not_allow(mancala, monkeypatch, openings):
     for absent in ("book.has_book", "suite.has_suite"):
-        monkeypatch.setattr(f"mancala_env.evaluation.{absent}", lambda *_: False)
+        monkeypatch.setattr(f"mancala_env.solved.{absent}", lambda *_: False)
     line = "evaluate random --game kalah --games 2 --json --report r.html --openings"
     status, out, _ = mancala(line, openings)
     result = json.loads(out)

@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 
 import mancala_env as me
+from mancala_env.rules import packing
 from mancala_env.solved import dataset
 from mancala_env.solved.make_book import OPENINGS
+from mancala_env.solved.unseen import UNSEEN
 
 SMALL = me.load_game("french_wari", holes_per_row=3, counters_per_hole=2)
 
@@ -32,6 +34,7 @@ def judged_boards(game):
     positions = []
     for split in ("validation", "test"):
         positions += me.load_suite(game, split).positions + OPENINGS.load(game, split).positions
+        positions += UNSEEN.load(game, split).positions if UNSEEN.is_shipped(game) else []
     return set().union(*map(views, positions))
 
 
@@ -39,6 +42,19 @@ def test_positions_are_distinct_and_in_no_suite_or_book():
     positions, judged = lam_data().positions, judged_boards(lam_data().game)
     assert len({seen_from(position, position.player) for position in positions}) == 3000
     assert not [position for position in positions if views(position) & judged]
+
+
+def test_a_board_of_an_unseen_book_is_replaced_and_the_other_rows_stay(lam, monkeypatch):
+    before, usual = me.make_dataset(lam, 40, 5), dataset.positions_of
+    book = packing.pack(lam.rules, before.states[[3, 17]])
+    monkeypatch.setattr(
+        dataset,
+        "positions_of",
+        lambda game, *kinds: [book] if UNSEEN in kinds else usual(game, *kinds),
+    )
+    after = me.make_dataset(lam, 40, 5)
+    assert np.flatnonzero((before.states != after.states).any(axis=1)).tolist() == [3, 17]
+    assert len(set(before.positions + after.positions)) == 42
 
 
 def test_they_are_spread_from_opening_to_ending():

@@ -13,7 +13,7 @@ from mancala_env.evaluation.grade import grade_on
 from mancala_env.evaluation.intervals import cost_interval, difference_interval, score_interval
 from mancala_env.rules import packing
 from mancala_env.solved.book import has_book
-from mancala_env.solved.make_book import OPENINGS, find_contested
+from mancala_env.solved.make_book import OPENINGS
 from mancala_env.solver.solve import shared_solver
 
 SMALL = me.load_game("french_wari", holes_per_row=4, counters_per_hole=2)
@@ -93,7 +93,7 @@ def test_the_books_and_the_opponent_are_those_of_their_version(name):
 
 def test_the_generator_and_the_baselines_reproduce_what_is_shipped(lam):
     book = me.load_openings(lam)
-    made = packing.unpack(lam.rules, find_contested(lam, False, 20)[1][0])
+    made = packing.unpack(lam.rules, OPENINGS.find(lam, False, 20)[1][0])
     assert len(made) == 20
     assert set(map(tuple, made)) < set(map(tuple, book_states(lam)))
     for name in ("random", "greedy"):

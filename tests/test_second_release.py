@@ -13,7 +13,6 @@ import numpy as np
 import pytest
 
 import mancala_env as me
-from mancala_env.evaluation.grade import grade_on
 from mancala_training import load_config, train
 from test_release import (
     FORMAT_1,
@@ -164,9 +163,8 @@ def test_a_dataset_is_made_again_from_its_seed(tmp_path):
 @pytest.mark.parametrize("name", GAMES)
 def test_the_books_and_their_grades_have_not_moved(name):
     assert_holds(books(name), released()[f"{name} books"], name)
-    first = me.load_openings(name).first(REGRADED)
     for agent, held in released()[f"{name} held"].items():
-        assert as_marks(grade_on(first, agent).held) == held[:REGRADED], agent
+        assert as_marks(me.grade(agent, name, limit=REGRADED).held) == held[:REGRADED], agent
 
 
 @pytest.mark.parametrize("name", ["french_wari", "kalah"])

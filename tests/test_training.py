@@ -16,7 +16,7 @@ from mancala_env.networks.model import Model
 from mancala_env.networks.network import Network
 from mancala_env.rules import packing
 from mancala_env.solved.book import Book
-from mancala_env.solved.suite import Suite
+from mancala_env.solved.sets import Suite
 from mancala_training import load_config, train
 from mancala_training.algorithms.minimax import Minimax
 from mancala_training.replay import ReplayBuffer, Samples

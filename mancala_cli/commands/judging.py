@@ -16,12 +16,21 @@ from mancala_cli.commands.options import (
     Split,
 )
 
+Book = Annotated[
+    str,
+    Option(metavar="NAME", help="openings (near the usual start), or unseen (new to training)."),
+]
+
 
 def grade(
     agents: Annotated[list[str], Argument(metavar="AGENT...", help=AGENTS)],
     game: GameName,
     settings: GameOptions = None,
     split: Split = "test",
+    book: Book = "openings",
+    limit: Annotated[
+        int | None, Option(metavar="N", help="Only the first N openings, for a slow agent.")
+    ] = None,
     seed: Seed = 0,
     as_json: Json = False,
     report: Annotated[str | None, Option(metavar="FILE.html", help="Also write a page.")] = None,
@@ -34,7 +43,17 @@ def grade(
     from mancala_cli.grade import show_grades
 
     rules = parsing.game(game, settings)
-    show_grades(agents, rules, split, seed, as_json=as_json, report=report, records=records)
+    show_grades(
+        agents,
+        rules,
+        split,
+        seed,
+        book=book,
+        limit=limit,
+        as_json=as_json,
+        report=report,
+        records=records,
+    )
 
 
 def evaluate(
@@ -50,6 +69,7 @@ def evaluate(
     exact: Annotated[bool, Option("--exact", help="Also judge moves in solved positions.")] = False,
     openings: Openings = "random",
     split: Split = "test",
+    book: Book = "openings",
     exploit: Annotated[
         bool,
         Option("--exploit", help="Also search for a game that beats it from the winning seat."),
@@ -67,26 +87,30 @@ def evaluate(
     import mancala_env as me
     from mancala_cli import parsing, tables
     from mancala_env.agents.baselines import LADDER
-    from mancala_env.files import FileKind, prepare_file
+    from mancala_env.checks import normal_name
+    from mancala_env.files import FileKind, no_empty_folders, prepare_file
     from mancala_env.solved.book import has_book
     from mancala_env.solved.suite import has_suite
     from mancala_env.solver.solve import within_reach
 
     rules = parsing.game(game, settings)
-    page = None if report is None else prepare_file(report, FileKind.HTML)
     # A report has what this board allows. perfect needs the start solved, or a book's openings.
-    solved = openings == "contested" or within_reach(rules)
+    solved = normal_name(openings) == "contested" or within_reach(rules)
     baselines = [name for name in LADDER if solved or name != "perfect"]
-    against = against or (baselines if page else baselines[:2])
-    exact = exact or (page is not None and has_suite(rules, split))
-    result = me.evaluate(
-        *(agent, rules, against, games, seed, exact),
-        openings=openings,
-        split=split,
-        grade=page is not None and has_book(rules),
-        exploit=exploit,
-        records=records,
-    )
+    with no_empty_folders(report):
+        page = None if report is None else prepare_file(report, FileKind.HTML)
+        against = against or (baselines if page else baselines[:2])
+        exact = exact or (page is not None and has_suite(rules, split))
+        result = me.evaluate(
+            *(agent, rules, against, games, seed, exact),
+            openings=openings,
+            split=split,
+            book=book,
+            # A book that was asked for is never left out in silence.
+            grade=page is not None and (normal_name(book) != "openings" or has_book(rules)),
+            exploit=exploit,
+            records=records,
+        )
     if as_json:
         tables.show_json(result.to_dict())
     else:
@@ -104,6 +128,7 @@ def tournament(
     seed: Seed = 0,
     openings: Openings = "random",
     split: Split = "test",
+    book: Book = "openings",
     as_json: Json = False,
     records: Records = None,
 ) -> None:
@@ -113,7 +138,7 @@ def tournament(
 
     rules = parsing.game(game, settings)
     result = me.tournament(
-        agents, rules, games, seed, openings=openings, split=split, records=records
+        agents, rules, games, seed, openings=openings, split=split, book=book, records=records
     )
     if as_json:
         tables.show_json(result.to_dict())

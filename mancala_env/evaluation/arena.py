@@ -45,8 +45,8 @@ class Games:
     @property
     def forfeited(self) -> Bools:
         """Whether the first and the second agent made an illegal move [G, 2]."""
-        own_turn = self.played.packed[:, PLAYER] == self.seats
-        return np.stack([own_turn, ~own_turn], axis=1) & self.played.illegal[:, None]
+        illegal, own_turn = self.played.illegal, self.played.packed[:, PLAYER] == self.seats
+        return np.stack([illegal & own_turn, illegal & ~own_turn], axis=1)
 
     @property
     def scores(self) -> Doubles:

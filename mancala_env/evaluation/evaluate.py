@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,11 +15,11 @@ from mancala_env.checks import MAX_SEED, flag, printable, whole_number
 from mancala_env.evaluation import arena
 from mancala_env.evaluation.arena import Games
 from mancala_env.evaluation.exact import ExactResult, measure
-from mancala_env.evaluation.exploit import Exploitability, exploitability
+from mancala_env.evaluation.exploit import Exploitability, search_for_reply
 from mancala_env.evaluation.grade import Grade, grade_on, grades_layout
 from mancala_env.evaluation.intervals import score_interval
 from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
-from mancala_env.files import PathLike
+from mancala_env.files import PathLike, no_empty_folders
 from mancala_env.progress import progress_bar
 from mancala_env.records.record import prepare_records_folder, save_records
 from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
@@ -156,7 +157,7 @@ class Evaluation:
                 f"  against {match.opponent}: {match.score:.1%} ({low:.1%} to {high:.1%}){forfeits}"
             )
         if self.matches:
-            lines.append(f"  {self.protocol.caveat()}")
+            lines.append(f"  {self.protocol.caveat(self.game)}")
         if self.exact:
             _, kept, optimal, lost = self.exact.overall.cells()
             lines.append(f"  keeps {self._outcome} {kept}, optimal {optimal}, counters lost {lost}")
@@ -183,7 +184,7 @@ class Evaluation:
         layout = [*grades_layout([self.grade]), ""] if self.grade else []
         layout.append(f"{self.agent} at {game_title(self.game)}, seed {self.seed}")
         if rows := [match.cells() for match in self.matches]:
-            layout += [Table(MatchResult.HEADINGS, rows), self.protocol.caveat()]
+            layout += [Table(MatchResult.HEADINGS, rows), self.protocol.caveat(self.game)]
         layout += [
             f"{match.opponent} forfeited {match.opponent_forfeits} games by illegal moves."
             for match in self.matches
@@ -221,6 +222,7 @@ def evaluate(
     *,
     openings: str = "random",
     split: str = "test",
+    book: str = "openings",
     grade: bool = False,
     exploit: bool = False,
     records: PathLike | None = None,
@@ -237,30 +239,34 @@ def evaluate(
         exact: Also measure the agent's moves on the suite of solved positions.
         openings: "random" for protocol 1, or "contested" for protocol 2: one round from the book.
         split: The part of the suite and the book: "test" to publish, "validation" to steer by.
+        book: "openings" or "unseen", for contested openings and for the grade.
         grade: Also grade the agent.
-        exploit: Also run `exploitability`.
+        exploit: Also run `exploitability`. Where the start is drawn, its verdict is "drawn".
         records: A folder to save every game in.
         progress: Show a progress bar, if standard error is a terminal.
     """
-    protocol = Protocol.of(openings, split)
+    protocol = Protocol.of(openings, split, book, graded=flag("grade", grade))
     game = protocol.played(as_game(game))
     player, opponents = make_agent(agent, game), make_agents(against, game)
     exploit, progress = flag("exploit", exploit), flag("progress", progress)
-    suite = load_suite(game, split) if flag("exact", exact) else None
-    book = load_openings(game, split) if flag("grade", grade) else None
+    exact, seed = flag("exact", exact), whole_number("seed", seed, 0, MAX_SEED)
     arena.pairs_in(games)
-    # Before the games, since it refuses a policy that samples.
-    best_reply = exploitability(player, game) if exploit else None
-    pairings = [(player, opponent) for opponent in opponents]
-    matches = play_matches(game, pairings, games, seed, records, protocol, progress=progress)
+    with no_empty_folders(records):
+        folder = None if records is None else prepare_records_folder(records)
+        suite = load_suite(game, split) if exact else None
+        graded_on = load_openings(game, split, book=book) if grade else None
+        # Before the games, since it refuses a policy that samples.
+        best_reply = search_for_reply(player, game) if exploit else None
+        pairings = [(player, opponent) for opponent in opponents]
+        matches = play_matches(game, pairings, games, seed, folder, protocol, progress=progress)
     return Evaluation(
         str(player.name),
         game,
-        int(seed),
+        seed,
         [MatchResult.of(match) for match in matches],
         None if suite is None else measure(player, suite, np.random.default_rng(seed)),
         best_reply,
-        None if book is None else grade_on(book, player, int(seed), progress=progress),
+        None if graded_on is None else grade_on(graded_on, player, seed, progress=progress),
         protocol,
     )
 
@@ -270,14 +276,13 @@ def play_matches(
     pairings: Sequence[tuple[PackedAgent, PackedAgent]],
     games: int,
     seed: int,
-    records: PathLike | None,
+    folder: Path | None,
     protocol: Protocol = RANDOM_OPENINGS,
     *,
     progress: bool = True,
 ) -> list[Games]:
     """Play every pairing over the same openings. All that can go wrong is checked first."""
     pairs, seed = arena.pairs_in(games), whole_number("seed", seed, 0, MAX_SEED)
-    folder = None if records is None else prepare_records_folder(records)
     # A book's openings are solved, even where the start of the game is beyond the solver.
     if not protocol.split:
         for agent in {agent for pairing in pairings for agent in pairing}:

@@ -4,17 +4,16 @@ import functools
 import itertools
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mancala_env.agents.registry import AgentLike, make_agent
 from mancala_env.arrays import Bools
-from mancala_env.checks import MAX_SEED, flag, instance, printable, whole_number
+from mancala_env.checks import MAX_BATCH, MAX_SEED, flag, instance, printable, whole_number
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation.intervals import difference_interval, score_interval
-from mancala_env.files import PathLike
+from mancala_env.files import PathLike, no_empty_folders
 from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord, prepare_records_folder
 from mancala_env.render.tables import Layout, Table, as_html, game_title
@@ -68,19 +67,20 @@ class Loss:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grade:
-    """What `grade` found: how the agent of that name did on `book`, with that `seed`.
-
-    Attributes:
-        held: Whether the agent won each opening of the book [N], or at least drew a drawn one.
-    """
+    """What `grade` found: how the agent of that name did on `book`, with that `seed`."""
 
     HEADINGS: ClassVar = ("Agent", "Grade", "95% interval", "Wins held", "Draws held", "Illegal")
 
     agent: str
     book: Book
     seed: int
-    held: Bools
+    _held: Bools
     _games: Playout
+
+    @property
+    def held(self) -> Bools:
+        """Whether the agent won each opening of the book [N], or at least drew a drawn one."""
+        return self._held
 
     @property
     def grade(self) -> float:
@@ -112,7 +112,10 @@ class Grade:
         """This grade less another from the same book."""
         books = (self.book, instance("What a grade is compared with", other, Grade).book)
         if books[0].digest != books[1].digest:
-            first, second = (f"the {book.split} book of {describe(book.game)}" for book in books)
+            first, second = (
+                f"the {book.title} book of {describe(book.game)} ({len(book):,} openings)"
+                for book in books
+            )
             raise InvalidArgumentError(
                 f"Grades compare only on the same openings, but these are of {first} and {second}."
             )
@@ -133,8 +136,8 @@ class Grade:
         rounds = " of one round" if book.game.has_rounds else ""
         forfeits = f", {self.illegal} lost by illegal moves" if self.illegal else ""
         return (
-            f"grade {self.grade:.1f} ({low:.1f} to {high:.1f}) on {len(book):,} {book.split} "
-            f"openings{rounds}{forfeits}"
+            f"grade {self.grade:.1f} ({low:.1f} to {high:.1f}) on {len(book):,} {book.title} "
+            f"openings{rounds} (overlap {book.overlap:.1%}){forfeits}"
         )
 
     def cells(self) -> tuple[str, ...]:
@@ -156,9 +159,7 @@ class Grade:
             "game": book.game.name,
             "options": book.game.options,
             "scope": book.scope,
-            "split": book.split,
-            "book_version": book.version,
-            "book_digest": book.digest,
+            **book.identity(),
             "seed": self.seed,
             "grade": self.grade,
             "interval": self.interval,
@@ -183,6 +184,8 @@ def grade(
     split: str = "test",
     seed: int = 0,
     *,
+    book: str = "openings",
+    limit: int | None = None,
     records: PathLike | None = None,
     progress: bool = True,
 ) -> Grade:
@@ -191,18 +194,23 @@ def grade(
     Args:
         agent: Anything that `make_agent` takes.
         game: The game or its name. A match is graded on one round.
-        split: The book: "test" to publish, "validation" to steer by.
+        split: The part of the book: "test" to publish, "validation" to steer by.
         seed: Draws the agent's random choices. The openings and the opponent are fixed.
+        book: "openings", which lie near the usual start, or "unseen", which training does not meet.
+        limit: Grade only on the first so many openings, for a slow agent.
         records: A folder to save each lost opening in, as game-000123.json for opening 123.
         progress: Show a progress bar, if standard error is a terminal.
     """
     player = make_agent(agent, as_game(game).single_round())
     seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)
-    book = load_openings(game, split)
-    folder = None if records is None else prepare_records_folder(records)
-    result = grade_on(book, player, seed, progress=progress)
+    limit = MAX_BATCH if limit is None else whole_number("limit", limit, 1, MAX_BATCH)
+    with no_empty_folders(records):
+        folder = None if records is None else prepare_records_folder(records)
+        openings = load_openings(game, split, book=book).first(limit)
+        result = grade_on(openings, player, seed, progress=progress)
     if folder:
-        _save_losses(result, folder)
+        for loss in result.losses:
+            loss.record.save(folder / f"game-{loss.opening:06}.json")
     return result
 
 
@@ -225,13 +233,8 @@ def grades_layout(results: Sequence[Grade]) -> Layout:
         f"The grade at {game_title(book.game)}",
         f"{book.summary()}.",
         Table(Grade.HEADINGS, [result.cells() for result in results]),
-        f"Baselines: {', '.join(f'{k} {v:.1f}' for k, v in book.baselines.items())}",
+        f"Baselines: {', '.join(f'{k} {v:.1f}' for k, v in book.baselines.items())} (seed 0)",
     ]
     if differences := comparisons(results):
         layout.append(Table(Comparison.HEADINGS, [found.cells() for found in differences]))
     return layout
-
-
-def _save_losses(result: Grade, folder: Path) -> None:
-    for loss in result.losses:
-        loss.record.save(folder / f"game-{loss.opening:06}.json")

@@ -105,7 +105,7 @@ def _lost_opening(grade: Grade, loss: Loss) -> Data:
 def _matches(result: Evaluation) -> list[str]:
     return [
         "<h2>Against other players</h2>",
-        _note(f"{result.protocol.caveat()} A draw counts as half a win."),
+        _note(f"{result.protocol.caveat(result.game)} A draw counts as half a win."),
         table_html(Table(MatchResult.HEADINGS, [match.cells() for match in result.matches])),
     ]
 

@@ -15,7 +15,8 @@ from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation.evaluate import play_matches
 from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
 from mancala_env.evaluation.ratings import elo_ratings
-from mancala_env.files import PathLike
+from mancala_env.files import PathLike, no_empty_folders
+from mancala_env.records.record import prepare_records_folder
 from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
 from mancala_env.rules.game import Game, as_game
 
@@ -79,7 +80,7 @@ class Tournament:
         return [
             f"{game_title(self.game)}, {self.games} games a pairing, seed {self.seed}",
             Table(("Agent", "Elo", "95% interval", "Lead over the next", *others), rows),
-            self.protocol.caveat(),
+            self.protocol.caveat(self.game),
             *(
                 f"{standing.agent} forfeited {standing.forfeits} games by illegal moves."
                 for standing in self.standings
@@ -102,13 +103,14 @@ def tournament(
     *,
     openings: str = "random",
     split: str = "test",
+    book: str = "openings",
     records: PathLike | None = None,
 ) -> Tournament:
     """Let every agent play every other, and rate them. `random` joins in as the anchor.
 
     The arguments are as in `evaluate`.
     """
-    protocol = Protocol.of(openings, split)
+    protocol = Protocol.of(openings, split, book)
     game = protocol.played(as_game(game))
     players = make_agents(agents, game)
     if not any(type(player) is RandomAgent for player in players):
@@ -118,9 +120,10 @@ def tournament(
             f"A tournament takes 2 to {MAX_AGENTS} agents, random included, not {len(players)}."
         )
     pairings = list(itertools.combinations(range(len(players)), 2))
-    matches = play_matches(
-        game, [(players[i], players[j]) for i, j in pairings], games, seed, records, protocol
-    )
+    pairs = [(players[i], players[j]) for i, j in pairings]
+    with no_empty_folders(records):
+        folder = None if records is None else prepare_records_folder(records)
+        matches = play_matches(game, pairs, games, seed, folder, protocol)
 
     scores = np.zeros((games // 2, len(players), len(players)))
     forfeits = np.zeros(len(players), np.int64)

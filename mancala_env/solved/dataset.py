@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mancala_env.arrays import Floats, Packed, PositionRows
+from mancala_env.arrays import Bools, Floats, Ints, Packed, PositionRows
 from mancala_env.checks import MAX_SEED, flag, whole_number
 from mancala_env.engine import batched
 from mancala_env.engine.storage import QUIET, ROUND, to_packed
@@ -21,6 +21,7 @@ from mancala_env.solved.make_book import OPENINGS
 from mancala_env.solved.sampling import Boards, boards, on_board, random_play
 from mancala_env.solved.sets import Solved, positions_of
 from mancala_env.solved.suite import SUITE
+from mancala_env.solved.unseen import UNSEEN
 from mancala_env.solver.solve import MAX_NODES, MEMORY_MB, Solver, within_reach
 
 DATASET_FORMAT = 1
@@ -71,6 +72,7 @@ class Dataset:
             game_version=self.game.rules.version,
             suite_version=SUITE.version,
             book_version=OPENINGS.version,
+            unseen_book_version=UNSEEN.version * UNSEEN.is_shipped(self.game),
             scope="round" if self.game.has_rounds else "game",
             seed=np.uint64(self.seed),
             states=self.states,
@@ -82,7 +84,8 @@ class Dataset:
 def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool = True) -> Dataset:
     """Solve `size` positions of random play, spread evenly over the counters left on the board.
 
-    No board of the game's suites or books is among them, from either seat.
+    No board of the game's suites, openings books or shipped unseen books is among them, from either
+    seat.
 
     Args:
         game: The game or its name. Positions come from every round that its options allow.
@@ -95,8 +98,11 @@ def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool =
     _check_reach(game)
     require_memory((MEMORY_MB << 20) + _games(size) * _BYTES_PER_GAME, f"a dataset of {size:,}")
     rng = np.random.default_rng([seed, 3])  # Apart from the streams of suites, books and matches.
-    candidates = _spread(game, rng.permutation(_candidates(game, size, rng, progress=progress)))
-    packed, margins = _solve(game, candidates, size, progress=progress)
+    candidates, unseen = _candidates(game, size, rng, progress=progress)
+    order = rng.permutation(len(candidates))
+    order = order[_spread(game, candidates[order])]
+    order = _skipping(order, unseen[order], size)
+    packed, margins = _solve(game, candidates[order], size, progress=progress)
     order = rng.permutation(size)
     return Dataset(game, seed, packing.unpack(game.rules, packed[order]), margins[order])
 
@@ -115,12 +121,16 @@ def _games(size: int) -> int:
     return min(max(_GAMES_PER_POSITION * size, _FEWEST_GAMES), _MOST_GAMES)
 
 
-def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bool) -> Packed:
-    """At least `size` positions that a dataset may hold.
+def _candidates(
+    game: Game, size: int, rng: np.random.Generator, *, progress: bool
+) -> tuple[Packed, Bools]:
+    """Positions, and which are in an unseen book. At least `size` are not, and may be used.
 
     Where random play finds too few, every move from them is followed. So a refusal is exact.
     """
     held_out, seen = Boards(game, *positions_of(game, OPENINGS, SUITE)), set[bytes]()
+    unseen_books = Boards(game, *(positions_of(game, UNSEEN) if UNSEEN.is_shipped(game) else ()))
+    usable: list[Bools] = []
     reached: list[Packed] = []
     allowed: list[Packed] = []
 
@@ -132,6 +142,7 @@ def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bo
         if len(new):
             reached.append(new)
             allowed.append(new[held_out.lack(new)])
+            usable.append(unseen_books.lack(allowed[-1]))
 
     starts = to_packed(game.rules.round_starts())
     starts[:, ROUND] = 1
@@ -141,26 +152,33 @@ def _candidates(game: Game, size: int, rng: np.random.Generator, *, progress: bo
             chosen = np.arange(first, min(first + _PLAYED_AT_ONCE, games)) % len(starts)
             for packed in random_play(one_round, starts[chosen], rng):
                 add(packed)
-    while reached and sum(map(len, allowed)) < size:
+    while reached and sum(map(np.count_nonzero, usable)) < size:
         packed = reached.pop(0)
         if len(packed) > _PLAYED_AT_ONCE:
             reached.append(packed[_PLAYED_AT_ONCE:])
         children = batched.successors(game.rules, packed[:_PLAYED_AT_ONCE])[0]
         add(children[~batched.finished(children)])
-    if (most := sum(map(len, allowed))) < size:
+    if (most := sum(map(np.count_nonzero, usable))) < size:
         raise InvalidArgumentError(
             f"{describe(game)} has only {most:,} distinct positions outside its suites and books, "
             f"so it cannot give {size:,}. Ask for fewer, or take a larger board."
         )
-    return np.concatenate(allowed)
+    return np.concatenate(allowed), ~np.concatenate(usable)
 
 
-def _spread(game: Game, packed: Packed) -> Packed:
-    """`packed` in turns of one for each count of counters left, so that any first part is even."""
+def _spread(game: Game, packed: Packed) -> Ints:
+    """An order [B] that takes each count of counters left in turn, so any first part is even."""
     left, turn = on_board(game, packed), np.empty(len(packed), np.int64)
     for count in np.unique(left):
         turn[left == count] = np.arange((left == count).sum())
-    return packed[np.argsort(turn, kind="stable")]
+    return np.argsort(turn, kind="stable")
+
+
+def _skipping(order: Ints, skipped: Bools, size: int) -> Ints:
+    """`order` without the `skipped`. Spares fill gaps in the first `size`, so the rest stay put."""
+    first, gaps, spares = order[:size].copy(), skipped[:size], order[size:][~skipped[size:]]
+    first[gaps] = spares[: gaps.sum()]
+    return np.concatenate([first, spares[gaps.sum() :]])
 
 
 def _solve(game: Game, packed: Packed, size: int, *, progress: bool) -> Solved:

@@ -1,12 +1,13 @@
 """Finds contested openings among the positions of random play."""
 
+import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from mancala_env.agents.baselines import RandomAgent
-from mancala_env.arrays import Packed
+from mancala_env.arrays import Bools, Packed
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, column
 from mancala_env.progress import progress_bar
@@ -18,15 +19,18 @@ from mancala_env.solver.solve import MAX_NODES, Solver, within_reach
 
 BOOK_SIZE = 1000
 RANDOM_TRIES = 8
+NODES_EACH = 40_000
 
 _GAMES_PER_LENGTH = 10_000
 _LONGEST_OPENING = 100
 _AT_ONCE, _PROBED = 200, 16
-_NODES_IN_ALL, _NODES_EACH, _NODES_PROBED, _NODES_PER_OPENING = 15_000_000, 40_000, 10_000, 40_000
+_NODES_IN_ALL, _NODES_PROBED, _NODES_PER_OPENING = 15_000_000, 10_000, 40_000
 
 
-def find_contested(game: Game, limited: bool, size: int = BOOK_SIZE) -> list[Solved]:
-    """The N openings of each split.
+def find_contested(
+    game: Game, limited: bool, size: int = BOOK_SIZE, *, batches: Callable[..., Iterator[Solved]]
+) -> list[Solved]:
+    """The N openings of each split, from what `batches` finds.
 
     N is `size` unless the board has too few, or a `limited` search has done enough. The order is
     random, so the first few are a fair sample.
@@ -36,7 +40,7 @@ def find_contested(game: Game, limited: bool, size: int = BOOK_SIZE) -> list[Sol
     margins = np.zeros((0, game.num_actions), np.float32)
     with progress_bar() as bar:
         task = bar.add_task(f"Finding contested openings of {game.title}", total=1)
-        for found in _batches(game, solver, rng, thrifty=limited or not within_reach(game)):
+        for found in batches(game, solver, rng, thrifty=limited or not within_reach(game)):
             packed, margins = np.vstack([packed, found[0]]), np.vstack([margins, found[1]])
             done = max(len(packed) / wanted, limited * solver.nodes / _NODES_IN_ALL)
             bar.update(task, completed=done)
@@ -47,7 +51,28 @@ def find_contested(game: Game, limited: bool, size: int = BOOK_SIZE) -> list[Sol
     return [(packed[rows], margins[rows]) for rows in parts]
 
 
-def _batches(
+def contested_among(
+    game: Game, solver: Solver, pool: Packed, rng: np.random.Generator, *, thrifty: bool
+) -> Iterator[Solved]:
+    """The contested positions of `pool`, some at a time. `thrifty` leaves out the slow ones."""
+    for start in range(0, len(pool), _AT_ONCE):
+        limit = NODES_EACH if thrifty else MAX_NODES
+        yield _contested(game, solver, pool[start : start + _AT_ONCE], rng, limit)
+
+
+def undecided(game: Game, packed: Packed) -> Bools:
+    """Whether nobody has half the counters yet [B]."""
+    return np.asarray(2 * column(packed, CAPTURED).max(axis=1) < game.counters)
+
+
+def is_hard(game: Game, solver: Solver, sample: Packed, limit: int) -> bool:
+    """Whether `limit` nodes fail to tell over a quarter of `sample` from a contested opening."""
+    widest = game.rules.book_margin
+    best = solver.best(sample, -widest, widest + 2, limit, skip=True)[0]
+    return bool(4 * np.isnan(best).sum() > len(sample))
+
+
+def _near_the_start(
     game: Game, solver: Solver, rng: np.random.Generator, *, thrifty: bool
 ) -> Iterator[Solved]:
     """Contested openings and their margins, some at a time.
@@ -59,12 +84,10 @@ def _batches(
     later = (range(n, n + len(usual)) for n in range(usual.stop, _LONGEST_OPENING, len(usual)))
     for lengths in itertools.chain([usual, range(usual.start)], later):
         pool = seen.add(_after_random_moves(game, lengths, rng))
-        if thrifty and _is_hard(game, solver, pool[:_PROBED]):
+        if thrifty and is_hard(game, solver, pool[:_PROBED], _NODES_PROBED):
             continue
         allowance = solver.nodes + _NODES_PER_OPENING * _PROBED
-        for start in range(0, len(pool), _AT_ONCE):
-            limit = _NODES_EACH if thrifty else MAX_NODES
-            packed, margins = _contested(game, solver, pool[start : start + _AT_ONCE], rng, limit)
+        for packed, margins in contested_among(game, solver, pool, rng, thrifty=thrifty):
             yield packed, margins
             allowance += _NODES_PER_OPENING * len(packed)
             if thrifty and solver.nodes > allowance:
@@ -95,16 +118,11 @@ def _after_random_moves(game: Game, lengths: range, rng: np.random.Generator) ->
         found.append(packed[stops == moves])
         packed, stops = packed[stops > moves], stops[stops > moves]
         packed = random_move(game, packed, rng)
-        undecided = 2 * column(packed, CAPTURED).max(axis=1) < game.counters
-        packed, stops = packed[undecided], stops[undecided]
+        going = undecided(game, packed)
+        packed, stops = packed[going], stops[going]
     return rng.permutation(np.concatenate(found))
 
 
-def _is_hard(game: Game, solver: Solver, sample: Packed) -> bool:
-    """Whether over a quarter of `sample` is hard to tell from a contested opening."""
-    widest = game.rules.book_margin
-    best = solver.best(sample, -widest, widest + 2, _NODES_PROBED, skip=True)[0]
-    return bool(4 * np.isnan(best).sum() > len(sample))
-
-
-OPENINGS = Kind("openings", "books/{}", 1, find_contested)
+OPENINGS = Kind(
+    "openings", "books/{}", 1, functools.partial(find_contested, batches=_near_the_start)
+)

@@ -14,6 +14,7 @@ import numpy as np
 from mancala_env.arrays import Floats, Packed, PositionRows
 from mancala_env.cache import digest
 from mancala_env.checks import one_of
+from mancala_env.errors import InvalidArgumentError
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, describe, round_rules, round_settings
 from mancala_env.rules.position import Position
@@ -23,6 +24,10 @@ SPLITS = ("validation", "test")
 
 Solved = tuple[Packed, Floats]
 """Positions [N, 8] and their margins [N, A]."""
+
+
+class NoSetError(InvalidArgumentError):
+    """Why a board has no set of some kind. It is cached, as the set would be."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +103,17 @@ class Kind:
         """Whether the set of `game` comes with the package."""
         return self.path(game, SPLITS[0]).exists() and not round_settings(game)
 
+    def is_ready(self, game: Game) -> bool:
+        """Whether the set of `game`, or its refusal, is shipped or cached. This makes nothing."""
+
+        def absent() -> str:
+            raise LookupError
+
+        try:
+            return self.is_shipped(game) or bool(self.cached(game, "positions", absent))
+        except LookupError:
+            return False
+
     def make(self, game: Game, *, limited: bool) -> list[Suite]:
         """Each split, found afresh."""
         game = round_rules(game).single_round()
@@ -112,11 +128,20 @@ class Kind:
         if self.is_shipped(game):
             return json.loads(self.path(game, split).read_bytes())
 
-        def make() -> bytes:
-            return f"[{','.join(map(Suite.as_json, self.make(game, limited=True)))}]".encode()
+        def make() -> str:
+            try:
+                return f"[{','.join(map(Suite.as_json, self.make(game, limited=True)))}]"
+            except NoSetError as error:
+                return json.dumps(str(error))
 
-        name = f"{game.name}-{digest([describe(game).encode()])}-v{self.version}.{self.name}"
-        return json.loads(solved_once(game, name, make))[SPLITS.index(split)]
+        if isinstance(stored := self.cached(game, "positions", make), str):
+            raise NoSetError(stored)
+        return stored[SPLITS.index(split)]
+
+    def cached(self, game: Game, what: str, make: Callable[[], str]) -> Any:
+        """The JSON that `make` gives about the set of `game`, parsed. It is made once."""
+        name = f"{game.name}-{digest([describe(game).encode()])}-{self.name}-v{self.version}.{what}"
+        return json.loads(solved_once(game, name, lambda: make().encode()))
 
     def load(self, game: Game, split: str) -> Suite:
         """One split, however few positions it has."""

@@ -1,0 +1,149 @@
+"""The unseen books, every book's overlap, and `book` and `limit` wherever they are taken."""
+
+import json
+
+import numpy as np
+import pytest
+
+import mancala_env as me
+from mancala_env.rules import packing
+from mancala_env.solved import overlap, unseen
+from mancala_env.solved.book import BOOKS, has_book, is_ready
+from mancala_env.solved.sets import SPLITS
+from test_cli import mancala as mancala
+from test_grade import SMALL, boards
+
+# Published grades rest on these. If one changes, so must the book's version.
+PINNED = {
+    ("french_wari", 1): ("0da745a422cc0977", "413716994ef1cf64"),
+    ("lam_waladach", 1): ("e5976019d1f2256d", "2265fde70726ed71"),
+}
+
+
+def test_the_shipped_books_are_contested_early_positions_of_dealt_rounds(game):
+    books = [me.load_openings(game, split, book="unseen") for split in SPLITS]
+    assert tuple(book.digest for book in books) == PINNED[game.name, books[0].version]
+    for book in books:
+        left = book.states[:, :12].sum(axis=1)
+        assert (len(book), book.name, left.min(), left.max()) == (1000, "unseen", 24, 36)
+        assert book.states[:, 12:14].max() < 24
+        assert book.owed.max() == game.rules.book_margin
+        assert book.overlap < 0.02 < 0.85 < me.load_openings(game, book.split).overlap
+        assert book.baselines["random"] < 5 < book.baselines["alphabeta:depth=6"]
+        np.testing.assert_array_equal(me.solve_batch(game, book.states[:5]), book.margins[:5])
+    assert me.grade("perfect", game, book="unseen", limit=10).grade == 100
+
+
+def test_they_share_no_board_with_each_other_or_any_other_set(game):
+    own, others = (
+        boards(game, np.concatenate([load(split).states for load in loaders for split in SPLITS]))
+        for loaders in (
+            [lambda split: me.load_openings(game, split, book="unseen")],
+            [lambda split: me.load_openings(game, split), lambda split: me.load_suite(game, split)],
+        )
+    )
+    assert len(set(own) - set(others)) == 2000
+
+
+def test_the_generator_and_the_baselines_reproduce_what_is_shipped(lam):
+    books = [me.load_openings(lam, split, book="unseen") for split in SPLITS]
+    made = packing.unpack(lam.rules, unseen.UNSEEN.find(lam, False, 10)[1][0])
+    assert len(made) == 10
+    assert set(map(tuple, made)) < {tuple(row) for book in books for row in book.states}
+    assert me.grade("random", lam, book="unseen").grade == books[1].baselines["random"]
+
+
+def test_overlap_counts_the_boards_that_half_the_moves_from_each_start_meet(monkeypatch):
+    monkeypatch.setattr(overlap, "MOVES", 600)
+    monkeypatch.setattr(overlap, "_GAMES_AT_ONCE", 10)
+    usual, dealt = (np.concatenate(list(overlap._met(SMALL, 300, dealt=d))) for d in (False, True))
+    assert len(usual) == len(dealt) == 300
+    assert len(np.unique(usual[:10], axis=0)) == 1 < len(np.unique(dealt[:10], axis=0))
+    met = set(boards(SMALL, packing.unpack(SMALL.rules, np.vstack([usual, dealt]))))
+    book = me.load_openings(SMALL)
+    share = np.mean([board in met for board in boards(SMALL, book.states)])
+    turned = dealt[:, [1, 0, *range(2, 8)]]
+    assert 0 < share < 1
+    assert overlap.measure_overlaps(SMALL, [book.packed, turned]) == [share, 1]
+
+
+def test_a_small_board_is_refused_for_its_overlap_and_that_is_remembered(monkeypatch):
+    assert (has_book(SMALL), has_book(SMALL, "unseen")) == (True, False)
+    monkeypatch.setattr("mancala_env.solved.sets.Kind.make", lambda *_, **__: pytest.fail("Again."))
+    monkeypatch.setattr(
+        "mancala_env.solved.book.measure_overlaps", lambda *_: pytest.fail("Again.")
+    )
+    with pytest.raises(me.InvalidArgumentError, match=r'so small .* overlap .* book="openings"'):
+        me.grade("random", SMALL, book="unseen")
+
+
+def test_a_hard_board_is_refused_and_that_is_remembered(monkeypatch):
+    game = me.load_game("kalah")
+    assert not has_book(game, "unseen")
+    monkeypatch.setattr("mancala_env.solved.sets.Kind.make", lambda *_, **__: pytest.fail("Again."))
+    assert is_ready(game, "unseen")
+    assert not is_ready(me.load_game("kalah", holes_per_row=7, counters_per_hole=5), "unseen")
+    with pytest.raises(me.InvalidArgumentError, match=r'too hard to solve.* book="openings"'):
+        me.load_openings(game, book="unseen")
+
+
+def test_a_limit_takes_the_first_openings(lam):
+    whole, part = (me.grade("greedy", lam, book="unseen", limit=n) for n in (60, 20))
+    np.testing.assert_array_equal(part.held, whole.held[:20])
+    np.testing.assert_array_equal(
+        part.book.states, me.load_openings(lam, book="unseen").states[:20]
+    )
+    assert part.book.baselines["greedy"] == part.grade
+    assert len(me.grade("random", SMALL, limit=10**6).book) == len(me.load_openings(SMALL))
+    for limit in (0, -1, 2.5, True, "3"):
+        with pytest.raises(me.InvalidArgumentError, match="limit must be a whole number"):
+            me.grade("random", lam, limit=limit)
+
+
+def test_two_books_never_compare(lam, tmp_path):
+    usual, new = (me.grade("random", lam, book=book, limit=5) for book in BOOKS)
+    with pytest.raises(me.InvalidArgumentError, match=r"the test book .* the unseen test book"):
+        usual.compare(new)
+    with pytest.raises(me.InvalidArgumentError, match="only on the same openings"):
+        me.write_report([usual, new], tmp_path / "page.html")
+    with pytest.raises(me.InvalidArgumentError, match=r"\(5 openings\) and .* \(6 openings\)"):
+        usual.compare(me.grade("random", lam, limit=6))
+
+
+@pytest.mark.parametrize("name", BOOKS)
+def test_every_result_names_its_book_and_the_overlap(lam, tmp_path, name):
+    book = me.load_openings(lam, "validation", book=name)
+    contested = {"openings": "contested", "split": "validation", "book": name}
+    grade = me.grade("random", lam, "validation", book=name, limit=4, records=tmp_path / "lost")
+    match = me.evaluate("greedy", lam, "random", 6, records=tmp_path / "games", **contested)
+    table = me.tournament(["greedy"], lam, 6, **contested)
+    for result in (grade, match, table):
+        assert (result.to_dict()["book"], result.to_dict()["overlap"]) == (name, book.overlap)
+        assert f"overlap {book.overlap:.1%}" in result._repr_html_()
+    me.write_report(grade, tmp_path / "page.html")
+    for text in (repr(book), repr(grade), str(match), (tmp_path / "page.html").read_text()):
+        assert f"overlap {book.overlap:.1%}" in text
+        assert ("unseen validation" in text) == (name == "unseen")
+    starts = {me.load_record(path).start for path in tmp_path.glob("*/game-*.json")}
+    assert len(starts) > 3
+    assert starts < set(book.positions)
+
+
+def test_the_commands_take_a_book_and_a_limit_and_point_to_the_other_book(mancala):
+    line = "grade greedy --game lam_waladach --limit 5"
+    assert "--book unseen" in mancala(line)[1].splitlines()[-1]
+    out = mancala(line, "--book", "unseen")[1]
+    assert "5 contested openings of one round (unseen test book, version 1, overlap" in out
+    assert "--book openings" in out.splitlines()[-1]
+    (graded,) = json.loads(mancala(line, "--book", "unseen", "--json")[1])["grades"]
+    assert (graded["book"], graded["openings"]) == ("unseen", 5)
+    for command in ("evaluate", "tournament"):
+        line = f"{command} greedy --game lam_waladach --games 2 --book unseen --json"
+        assert json.loads(mancala(line, "--openings", "contested")[1])["book"] == "unseen"
+        status, _, error = mancala(line)
+        assert (status, "unseen book would go unused" in error) == (2, True)
+
+
+def test_an_evaluation_grades_on_the_book_that_it_is_given(lam):
+    result = me.evaluate("random", lam, [], grade=True, book="unseen")
+    assert (result.grade.book.name, result.protocol.version) == ("unseen", 1)
