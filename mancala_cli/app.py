@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from mancala_cli.commands import judging, playing, solving, training
+from mancala_cli.commands import comparing, judging, playing, solving, training
 
 app = typer.Typer(
     help="Mancala games: train agents, judge them against perfect play, and play.",
@@ -19,7 +19,7 @@ app = typer.Typer(
 )
 
 for command in (
-    *(training.train, training.plot),
+    *(training.train, training.plot, comparing.compare),
     *(judging.grade, judging.evaluate, judging.tournament),
     *(solving.solve, solving.dataset),
     *(playing.play, playing.replay),

@@ -40,6 +40,7 @@ from mancala_env.solved.dataset import make_dataset
 from mancala_env.solved.suite import load_suite
 from mancala_env.solver.match import solve_match
 from mancala_env.solver.solve import solve, solve_batch
+from mancala_env.trials.comparison import compare
 
 __version__ = "0.2.0"
 
@@ -65,6 +66,7 @@ __all__ = [
     "TrainingError",
     "as_agent",
     "check_game",
+    "compare",
     "evaluate",
     "exploitability",
     "grade",

@@ -32,6 +32,7 @@ class FileKind(enum.Enum):
     PDF = "a PDF", rb"%PDF"
     SVG = "an SVG image", rb"\W*(<\?xml[^>]*>\s*)?<(!DOCTYPE )?svg"
     HTML = "an HTML page", rb"(?i)\W*<(!doctype )?html"
+    COMPARISON = "a comparison", rb'\W*(method[,;]game|Written by mancala|kind": "mancala-env comp)'
     NPZ = "an .npz archive", rb"PK\x03\x04.{1,100}\.npy"
 
     def __init__(self, description: str, beginning: bytes) -> None:
