@@ -27,6 +27,9 @@ def train(
     init: Annotated[
         str | None, Option(metavar="CHECKPOINT", help="Start from these weights.")
     ] = None,
+    transfer: Annotated[
+        bool, Option("--transfer", help="Let --init be of another game of the same sizes.")
+    ] = False,
     workers: Annotated[int | None, Option(metavar="N", help="Processes to train with.")] = None,
     device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last save, if any.")] = False,
@@ -39,6 +42,7 @@ def train(
 
     flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
     flags |= {"workers": workers, "device": device, "resume": resume or None, "game": game}
+    flags |= {"transfer": transfer or None}
     changes = parsing.settings(settings) | {k: v for k, v in flags.items() if v is not None}
     result = mancala_training.train(source, changes=changes)
     if result is None:

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent
 from mancala_env.arrays import Floats, Ints, Packed
-from mancala_env.checks import instance, whole_number
-from mancala_env.files import FileKind, PathLike, as_path, prepare_file
+from mancala_env.checks import flag, instance, whole_number
+from mancala_env.files import FileKind, PathLike, prepare_file
 from mancala_env.networks.checkpoint import Checkpoint, load_checkpoint
 from mancala_env.networks.design import NetworkLike
 from mancala_env.networks.devices import one_thread_in_workers, pick_device
@@ -123,7 +123,12 @@ class LearnedAgent(PackedAgent):
 
 @one_thread_in_workers()
 def load_agent(
-    path: PathLike, game: Game, network: NetworkLike | None = None, **options: Any
+    path: PathLike,
+    game: Game,
+    network: NetworkLike | None = None,
+    transfer: bool = False,
+    **options: Any,
 ) -> LearnedAgent:
     """The agent of a checkpoint file or run folder, which may be of the user's own `network`."""
-    return LearnedAgent(game, load_checkpoint(as_path(path), game, network), **options)
+    checkpoint = load_checkpoint(path, game, network, transfer=flag("transfer", transfer))
+    return LearnedAgent(game, checkpoint, **options)

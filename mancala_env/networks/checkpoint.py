@@ -15,7 +15,7 @@ import safetensors.torch
 import torch
 
 from mancala_env.checks import brief, check_format, one_of
-from mancala_env.errors import FileError, MancalaError
+from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, check_readable, write_atomically
 from mancala_env.memory import explained_memory
 from mancala_env.networks.design import (
@@ -40,6 +40,10 @@ LATEST = "latest.safetensors"
 
 _AS_FIRST_RELEASED = {"algorithm": '"minimax"', "input": '"features"', "module": "null"}
 _NAME_THE_NETWORK = "add :network={0} to the agent's name, or network='{0}' to make_agent"
+_TRANSFER = (
+    "To use it in another game of the same sizes, add :transfer=true to the agent's name, "
+    "transfer=True to make_agent, or --transfer to --init."
+)
 
 Content = TypeVar("Content")
 
@@ -49,7 +53,8 @@ class Checkpoint:
     """A network and where it came from.
 
     Attributes:
-        game: What it was trained for. It plays under any options that do not shape a round.
+        game: What it was trained for, or transferred to. It plays under any options that do not
+            shape a round.
         design: How the network is built and read.
         network: The network.
         config: The training config.
@@ -89,6 +94,7 @@ class Checkpoint:
                 f"{type(network).__name__}. Train that class by network.module, or save its "
                 "state_dict() yourself."
             )
+        model = Model(design.spec(self.game), network)
         fields = {
             "format_version": CHECKPOINT_FORMAT,
             "options": self.game.options,
@@ -98,40 +104,45 @@ class Checkpoint:
             "input": design.input,
             "module": design.module,
             "network": design.arguments,
+            "sizes": model.spec.sizes(),
             **design.settings,
             "config": self.config,
             "seed": self.seed,
             "cost": self.cost,
         }
         metadata = {"game": self.game.name, **as_metadata(fields)}
-        model = Model(design.spec(self.game), network)
         with model.searching():  # It will be loaded in eval mode.
             held = network.state_dict(keep_vars=True)
             weights = as_stored({name: exact.get(t, t) for name, t in held.items()})
-            model.check_copy(
-                _assemble(weights, metadata, design.kind if design.module else None).network
-            )
+            read_back = _design(metadata, design.kind if design.module else None, "")
+            model.check_copy(_assemble(weights, metadata, read_back, self.game).network)
         return weights, metadata
 
 
 def load_checkpoint(
-    path: PathLike, game: Game, network: NetworkLike | None = None, advice: str = _NAME_THE_NETWORK
+    path: PathLike,
+    game: Game,
+    network: NetworkLike | None = None,
+    advice: str = _NAME_THE_NETWORK,
+    *,
+    transfer: bool = False,
 ) -> Checkpoint:
     """Read a checkpoint of `game`, or a run folder's latest, onto the CPU.
 
     A user's own class is never imported by the name in the file. They must give it as `network`,
-    and are otherwise told so by `advice`, with that name filled in.
+    and are otherwise told so by `advice`, with that name filled in. With `transfer`, one of another
+    game of the same sizes becomes a checkpoint of `game`.
     """
     path = as_path(path)
     if os.path.isdir(path):
         path /= LATEST
     kind = None if network is None else find_network(network)
-    checkpoint = _read(path, functools.partial(_assemble, kind=kind, advice=advice))
-    if round_rules(game) != round_rules(checkpoint.game):
-        raise FileError(
-            f"The checkpoint {path} plays {describe(checkpoint.game)}, not {describe(game)}. "
-            "Choose that game, or another checkpoint."
-        )
+
+    def assemble(tensors: Tensors, metadata: dict[str, str]) -> Checkpoint:
+        design = _design(metadata, kind, advice)
+        return _assemble(tensors, metadata, design, _game(metadata, design, game, transfer))
+
+    checkpoint = _read(path, assemble)
     recorded = checkpoint.design.module
     if network and recorded and class_of(network) != class_of(recorded):
         warnings.warn(
@@ -225,14 +236,7 @@ def _checksum(tensors: Tensors, metadata: Mapping[str, str]) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def _assemble(
-    tensors: Tensors, metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice: str = ""
-) -> Checkpoint:
-    check_format("features", json_field(metadata, "features_version", int), FEATURES_VERSION)
-    observation_version = json_field(metadata, "observation_version", int)
-    check_format("observation", observation_version, OBSERVATION_VERSION, oldest=0)
-    game = Game(metadata.get("game", ""), **json_field(metadata, "options", dict))
-    design = _design(metadata, kind, advice)
+def _assemble(tensors: Tensors, metadata: dict[str, str], design: Design, game: Game) -> Checkpoint:
     network = design.load(game, tensors)
     finite = all(weight.isfinite().all() for weight in network.parameters())
     if not finite or any(buffer.isnan().any() for buffer in network.buffers()):
@@ -241,8 +245,38 @@ def _assemble(
     return Checkpoint(game, design, network, *(json_field(metadata, *of) for of in origin.items()))
 
 
+def _game(metadata: dict[str, str], design: Design, wanted: Game, transfer: bool) -> Game:
+    """The game to build a stored network for, if it may play the `wanted` one."""
+    name, options = metadata.get("game", ""), json_field(metadata, "options", dict)
+    try:
+        own = Game(name, **options)
+    except InvalidArgumentError as error:
+        if not transfer or "sizes" not in metadata:
+            cause = f"It plays {brief(name)}, not {describe(wanted)}. {error} {_TRANSFER}"
+            raise FileError(cause) from None
+        sizes = json_field(metadata, "sizes", list)
+    else:
+        if describe(own) == describe(wanted):  # A user may have edited the rules since.
+            return own if round_rules(own) == round_rules(wanted) else wanted
+        name, sizes = describe(own), design.spec(own).sizes()
+    if sizes != (needed := design.spec(wanted).sizes()):
+        raise FileError(
+            f"It plays {name[:100]}, not {describe(wanted)}, and cannot transfer, as the sizes "
+            f"differ: its inputs, actions and values are {brief(sizes)}, not {needed}. Choose "
+            "that game, or another checkpoint."
+        )
+    if not transfer:
+        raise FileError(
+            f"It plays {name}, not {describe(wanted)}. Choose that game, or another checkpoint. "
+            f"{_TRANSFER}"
+        )
+    return wanted
+
+
 def _design(metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice: str) -> Design:
     field = functools.partial(json_field, _AS_FIRST_RELEASED | metadata)
+    check_format("features", field("features_version", int), FEATURES_VERSION)
+    check_format("observation", field("observation_version", int), OBSERVATION_VERSION, oldest=0)
     algorithm = one_of("algorithm", field("algorithm", str), SEARCHES)
     settings = {n: check(n, field(n, object)) for n, check in SEARCHES[algorithm].settings.items()}
     design = Design(field("network", dict), algorithm, field("input", str), settings=settings)

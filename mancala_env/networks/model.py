@@ -51,6 +51,10 @@ class Spec:
     sees_score: bool
     tree: int = 0
 
+    def sizes(self) -> list[int]:
+        """The inputs, actions and values. A network fits any game in which they are the same."""
+        return [self.inputs, self.actions, self.values]
+
 
 class Model:
     """A network, with what turns positions into its input.

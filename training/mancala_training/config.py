@@ -69,6 +69,8 @@ class Config(Section):
     """Go on with the run in that folder."""
     init: str | None = Field(None, min_length=1)
     """A checkpoint, a run folder or "pretrained" to start from. It decides the network's shape."""
+    transfer: bool | None = None
+    """Lets `init` be of another game or board, if its network has the same sizes."""
     workers: int = Field(1, ge=1, le=256)
     """Ranks to start on this machine."""
     threads: int = Field(1, ge=1, le=256)

@@ -168,6 +168,8 @@ def _prepare(
         config = config.updated({"init": resumed.config.init, "network": shape})
     elif config.init:
         config, given = _from_checkpoint(config, config.init)
+    elif config.transfer:
+        raise TrainingError("transfer needs a checkpoint to start from. Name one with --init.")
     settings = config.self_play.model_dump(include=set(SEARCHES[config.algorithm].settings))
     design = replace(config.network.design(config.algorithm), settings=settings)
     workers = config.workers if ranks.size == 1 else 1
@@ -194,7 +196,8 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
     """
     game, asked = config.rules(), config.network
     kind = asked.design(config.algorithm).kind if asked.module else None
-    checkpoint = load_checkpoint(checkpoint_path(init, game), game, kind, NAME_THE_MODULE)
+    path, transfer = checkpoint_path(init, game), bool(config.transfer)
+    checkpoint = load_checkpoint(path, game, kind, NAME_THE_MODULE, transfer=transfer)
     design = checkpoint.design
     given_input = asked.input if "input" in asked.model_fields_set else design.input
     if (design.algorithm, design.input) != (config.algorithm, given_input):

@@ -29,7 +29,8 @@ CURVE_FILE, TENSORBOARD = "curve.png", "tensorboard"
 _CHECKPOINTS, _GIVEN_FILE, _LOCK = "checkpoints", "given.toml", ".lock"
 # These may differ when a run is resumed. Any other change would make it another experiment.
 _HARDWARE = ("workers", "threads", "device", "precision")
-_MAY_CHANGE = ("minutes", "steps", *_HARDWARE, "report", "options", "init", "out", "resume")
+_START = ("init", "transfer", "out", "resume")
+_MAY_CHANGE = ("minutes", "steps", *_HARDWARE, *_START, "report", "options")
 _SET_BY_INIT = tuple(f"network.{key}" for key in SHAPE)
 
 
