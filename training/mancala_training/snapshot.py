@@ -9,13 +9,8 @@ import torch
 
 from mancala_env.arrays import Ints, Packed
 from mancala_env.errors import FileError
-from mancala_env.networks.checkpoint import (
-    as_metadata,
-    json_field,
-    read_tensors,
-    write_tensors,
-)
 from mancala_env.networks.model import Spec
+from mancala_env.networks.tensor_files import as_metadata, json_field, read_tensors, write_tensors
 from mancala_env.networks.weights import Tensors
 from mancala_env.rules import packing
 from mancala_training.config import Config, recorded_config
