@@ -50,6 +50,12 @@ class CountsSteps(Plain):
         return hidden * (1 + self.steps / 100)
 
 
+class CountsInItsClass(CountsSteps):
+    def middle(self, hidden):
+        CountsInItsClass.steps += self.training
+        return hidden * (1 + self.steps / 100)
+
+
 class UnsavedMean(Plain):
     def build(self):
         self.register_buffer("mean", torch.zeros(8), persistent=False)
@@ -203,6 +209,7 @@ def assert_equal(first, second):
     ("module", "cause"),
     [
         (CountsSteps, "differently once saved and loaded .they differ in 'steps'"),
+        (CountsInItsClass, "changes how another plays"),
         (UnsavedMean, "differently once saved and loaded .they differ in 'mean'"),
         (BufferFromForward, "the network has no 'mean'"),
         (KeepsItsGraph, "cannot learn on cpu in float32.*a second time"),

@@ -19,6 +19,7 @@ import pytest
 import torch
 
 import mancala_env as me
+from mancala_env.networks.devices import Hardware
 from mancala_training import load_config, ranks, train
 from mancala_training.algorithms.minimax import Minimax
 from mancala_training.learner import Learner
@@ -187,6 +188,24 @@ def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
     assert not first["network.stem.weight"].equal(second["network.stem.weight"])
     torch.testing.assert_close(*together, atol=0, rtol=0)
     torch.testing.assert_close(together[0], {n: (first[n] + second[n]) / 2 for n in first})
+
+
+def test_ranks_share_the_buffers_that_changed_whatever_their_type(tiny_run):
+    class Behind(Ranks):
+        def add_up(self, tensor):
+            """As if the other rank had all zeros."""
+            return tensor
+
+    config, network = tiny_run.config, me.make_agent(tiny_run, "french_wari").network
+    first = {"key": 2**62 + 1, "record": -torch.inf, "phase": 1j, "cache": 1.0}
+    for name, value in first.items():
+        network.register_buffer(name, torch.tensor([value]))
+    hardware = Hardware(torch.device("cpu"), torch.float32)
+    learner = Learner(Minimax(config.spec(), config.self_play), network, config.learner, hardware)
+    with learner.apart_from(Behind(0, 2)):
+        network.record, network.phase = torch.tensor([3.0]), torch.tensor([2 + 4j])
+        network.cache = torch.ones(2)
+    assert [getattr(network, n).tolist() for n in first] == [[2**62 + 1], [1.5], [1 + 2j], [1, 1]]
 
 
 def test_ranks_that_meet_seldom_keep_to_the_budget_and_resume_exactly(tmp_path):

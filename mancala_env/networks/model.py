@@ -143,9 +143,7 @@ class Model:
         like, inputs = self._like, self.trial_inputs(_ROWS_COMPARED)
         if Model(self.spec, saved.to(like.device))._like.dtype != like.dtype:
             getattr(saved, _CASTS[like.dtype])()
-        ours, theirs = self.outputs(inputs), Model(self.spec, saved).outputs(inputs)
-        slack = max(_ROUNDING, torch.finfo(like.dtype).eps)
-        if not torch.allclose(ours.double(), theirs.double(), slack, slack, equal_nan=True):
+        if not alike(self.outputs(inputs), Model(self.spec, saved).outputs(inputs)):
             raise InvalidArgumentError(
                 f"{type(self.network).__name__} plays differently once saved and loaded"
                 f"{unlike(self.network, saved)}, so a part of it is not in its state_dict(). Make "
@@ -178,6 +176,12 @@ class Model:
         if shapes != [[rows, spec.actions], [rows, spec.values]]:
             raise InvalidArgumentError(f"{wanted} gave {' and '.join(map(str, shapes))}.")
         return torch.cat(list(parts), dim=1).cpu()
+
+
+def alike(first: Tensor, second: Tensor) -> bool:
+    """Whether two outputs differ by no more than rounding."""
+    slack = max(_ROUNDING, torch.finfo(first.dtype).eps if first.is_floating_point() else 0)
+    return torch.allclose(first.double(), second.double(), slack, slack, equal_nan=True)
 
 
 def trial_positions(game: Game, count: int) -> Packed:

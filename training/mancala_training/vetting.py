@@ -8,7 +8,7 @@ import torch
 from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.networks.checkpoint import Checkpoint
 from mancala_env.networks.devices import Hardware
-from mancala_env.networks.model import NotFiniteError, trial_positions
+from mancala_env.networks.model import NotFiniteError, alike, trial_positions
 from mancala_env.networks.seeding import seeded
 from mancala_env.networks.weights import as_stored, unlike
 from mancala_training.footprint import explaining_memory
@@ -39,14 +39,18 @@ def _rehearse(orders: Orders, hardware: Hardware) -> None:
     targets = (np.full((len(packed), n), 1 / n, np.float32) for n in (spec.values, spec.actions))
     batch = Samples(packed, *targets)
 
+    def play(learner: Learner) -> torch.Tensor:
+        return learner.model.outputs(learner.model.trial_inputs())
+
     def step(learner: Learner, count: int) -> torch.Tensor:
-        learner.model.outputs(learner.model.trial_inputs())
+        play(learner)
         with seeded(count, hardware.device):
             return learner.update(batch, count, 0)
 
     learner = orders.learner(hardware)
     if not any(parameter.requires_grad for parameter in learner.exact):
         raise InvalidArgumentError(f"{name} has no parameters to train.")
+    at_first = play(learner)
     if orders.resumed:
         learner.restore(orders.resumed.learner)
     for count in range(_STEPS):
@@ -54,6 +58,11 @@ def _rehearse(orders: Orders, hardware: Hardware) -> None:
     Checkpoint(spec.game, orders.design, learner.model.network).reopened(learner.exact)
 
     resumed = orders.learner(hardware)
+    if not alike(play(resumed), at_first):
+        raise InvalidArgumentError(
+            f"Training one {name} changes how another plays, so no checkpoint could hold it. Keep "
+            "what training changes in persistent buffers, and not in the class or in a global."
+        )
     resumed.restore(as_stored(learner.state()))
     lost = unlike(learner.model.network, resumed.model.network)
     same = step(learner, _STEPS).allclose(step(resumed, _STEPS))
