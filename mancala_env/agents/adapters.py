@@ -37,7 +37,7 @@ class PolicyAgent(PackedAgent):
         super().__init__(game, **common)
         self.name = str(getattr(policy, "__name__", type(policy).__name__))
         self._policy, self._batched = policy, flag("batched", batched)
-        self._observation = encoding_of(game, observation).name
+        self.observation = encoding_of(game, observation).name
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         advice = ' A policy that gives probabilities needs returns="probabilities".'
@@ -45,7 +45,7 @@ class PolicyAgent(PackedAgent):
 
     def _ask(self, packed: Packed) -> tuple[Any, Mask]:
         """The policy's answers, unchecked, and the masks [B, A]. It may write on its own copy."""
-        observations, masks = encoding_of(self.game, self._observation).encode(packed)
+        observations, masks = encoding_of(self.game, self.observation).encode(packed)
         if self._batched:
             return self._policy(observations, masks.copy()), masks
         rows = zip(observations, masks.copy(), strict=True)

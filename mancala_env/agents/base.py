@@ -57,7 +57,13 @@ class PackedAgent(Agent):
     """An agent that works on checked, packed rows, and plays at random with chance `epsilon`.
 
     Each row has its own random stream, so its move does not depend on the rest of the batch.
+
+    Attributes:
+        knows_answers: Whether it is perfect or pretrained, so that no trial may learn from it.
+        searches: Whether it is a baseline whose strength comes from moves that no trial counts.
     """
+
+    knows_answers = searches = False
 
     def __init__(self, game: Game, *, seed: int | None = None, epsilon: float = 0.0) -> None:
         super().__init__(game, seed=seed)

@@ -35,6 +35,8 @@ class GreedyAgent(PackedAgent):
 class AlphaBetaAgent(PackedAgent):
     """The best margin after `depth` moves, whoever makes them. Ties are broken at random."""
 
+    searches = True
+
     def __init__(self, game: Game, *, depth: int = 6, **common: Any) -> None:
         super().__init__(game, **common)
         self.depth = whole_number("depth", depth, 1, MAX_DEPTH)
@@ -45,6 +47,8 @@ class AlphaBetaAgent(PackedAgent):
 
 class MctsAgent(PackedAgent):
     """Upper-confidence tree search, with one random rollout of the round for each simulation."""
+
+    searches = True
 
     def __init__(self, game: Game, *, simulations: int = 200, **common: Any) -> None:
         super().__init__(game, **common)
@@ -57,6 +61,8 @@ class MctsAgent(PackedAgent):
 
 class PerfectAgent(PackedAgent):
     """The best margin under perfect play. Among equal moves, one that settles the round soonest."""
+
+    knows_answers = True
 
     def __init__(self, game: Game, *, max_nodes: int = MAX_NODES, **common: Any) -> None:
         super().__init__(game, **common)

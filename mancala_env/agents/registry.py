@@ -17,7 +17,14 @@ from mancala_env.checks import brief, normal_name, optional_seed, probability, u
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.files import PathLike, as_path, shipped_folder
 from mancala_env.importing import import_named
-from mancala_env.rules.game import Game, as_game, describe, round_rules, round_settings
+from mancala_env.rules.game import (
+    Game,
+    as_game,
+    describe,
+    refuse_in_trial,
+    round_rules,
+    round_settings,
+)
 from mancala_env.settings import parse_setting
 
 AgentLike = Agent | PathLike
@@ -47,21 +54,10 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
             learned agents; `max_nodes` for perfect; `batched`, `observation` and `returns` for a
             function. These win over those in the string.
     """
-    game = as_game(game)
-    if not isinstance(agent, str | os.PathLike):
-        return _from_object(agent, game, options)
-    if isinstance(agent, str):
-        target, written = split_options(agent)
-        made = _from_text(target, game, written | options)
-    else:  # A path object is a path, even to a folder called "greedy".
-        made, written = _from_path(as_path(agent), game, options), {}
-    text = os.fspath(agent)
-    shown = [
-        f"{name}={getattr(value, '__name__', value)}"
-        for name, value in options.items()
-        if name != "seed" and value is not None
-    ]
-    made.name = text + ("," if written else ":") + ",".join(shown) if shown else text
+    build: Any = _from_name if isinstance(agent, str | os.PathLike) else _from_object
+    made: PackedAgent = build(agent, as_game(game), options)
+    if made.knows_answers or made.searches:
+        refuse_in_trial(made.game, f"The agent {made.name}", only_on_steps=made.searches)
     return made
 
 
@@ -100,6 +96,22 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
     return text, options
 
 
+def _from_name(agent: PathLike, game: Game, options: dict[str, Any]) -> PackedAgent:
+    if isinstance(agent, str):
+        target, written = split_options(agent)
+        made = _from_text(target, game, written | options)
+    else:  # A path object is a path, even to a folder called "greedy".
+        made, written = _from_path(as_path(agent), game, options), {}
+    text = os.fspath(agent)
+    shown = [
+        f"{name}={getattr(value, '__name__', value)}"
+        for name, value in options.items()
+        if name != "seed" and value is not None
+    ]
+    made.name = text + ("," if written else ":") + ",".join(shown) if shown else text
+    return made
+
+
 def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
     name = normal_name(target).replace("_", "")
     if name in _BASELINES:
@@ -125,9 +137,10 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
 def _from_path(path: Path, game: Game, options: dict[str, Any]) -> PackedAgent:
     from mancala_env.agents.learned import load_agent
 
-    return load_agent(
-        path, game, **_known("learned agent", options, ["simulations", "device", "network"])
-    )
+    known = _known("learned agent", options, ["simulations", "device", "network"])
+    agent = load_agent(path, game, **known)
+    agent.knows_answers = path.resolve().parent == shipped_folder("checkpoints").resolve()
+    return agent
 
 
 def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAgent:
@@ -144,7 +157,7 @@ def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAg
     _known("agent", options, ())
     if not isinstance(agent, PackedAgent):
         return WrappedAgent(game, agent, **options)
-    if agent.game == game and not options:
+    if agent.game == game and agent.game.meter is game.meter and not options:
         return agent
     changed = copy.copy(agent)
     changed.game = game

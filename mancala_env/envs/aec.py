@@ -153,6 +153,8 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
                 packing.check_legal(game.rules, packed, np.array([action]))
             self._terms.warn_of_forfeit()
             self.infos = {agent: {"illegal": agent == mover} for agent in AGENTS}
+        if game.meter:
+            game.meter.count(1)
 
         reward, self._paid = total - self._paid, total
         self.rewards = {"player_0": reward, "player_1": 0.0 - reward}

@@ -162,6 +162,8 @@ class BatchEnv:
         checked = packing.as_actions(actions, size, moves)
         if self._terms.raises:
             packing.check_legal(game.rules, from_blocks(games, size), checked)
+        if game.meter:
+            game.meter.count(size)
         try:
             out: _Outputs = (
                 np.empty((size, features), _FLOAT),

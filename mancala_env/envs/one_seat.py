@@ -157,7 +157,12 @@ class OneSeat:
     def _play(self, rows: Ints, actions: Ints) -> None:
         """Play `actions`, then let each opponent move in all its rows until the caller is to."""
         table, game = self.table, (self.game.rules, self._arrays, self.terms.dense)
-        while due := seat_kernel.play(*game, rows, actions, self._at_random, self._waiting):
+        while True:
+            due, played = seat_kernel.play(*game, rows, actions, self._at_random, self._waiting)
+            if meter := self.terms.game.meter:
+                meter.count(played)
+            if not due:
+                return
             rows, streams = self._waiting[:, :due].copy()
             opponents, actions = table.opponent[rows], np.empty(due, np.int64)
             for index in np.flatnonzero(np.bincount(opponents)):

@@ -66,13 +66,13 @@ def play(
     actions: Ints,
     at_random: Bools,
     waiting: Ints,
-) -> int:
+) -> tuple[int, int]:
     """Play `actions`, if there are any, in `rows`, and then the opponents that are `at_random`.
 
-    Returns in how many of `rows` another opponent must move. The start of `waiting` [2, B] gets
-    them, and a random stream for each such move. Rows that are over are left alone.
+    Returns in how many of `rows` another opponent must move, and the moves played. The start of
+    `waiting` [2, B] gets those rows, and a random stream for each. Finished rows are left alone.
     """
-    table, count, waited_for = Table(*arrays), 0, 0
+    table, count, waited_for, played = Table(*arrays), 0, 0, 0
     due, moves = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     games, after, illegal = new_columns(FIELDS), new_columns(FIELDS), np.empty(BLOCK, np.bool_)
     for at in range(len(rows)):
@@ -83,6 +83,7 @@ def play(
         count += not table.over[np.uint64(rows[at])]
     moving, dice = count if len(actions) else 0, False
     while count:
+        played += moving
         for start in range(0, moving, BLOCK):
             end = min(start + BLOCK, moving)
             block, chosen = due[start:end], moves[start:end]
@@ -105,7 +106,7 @@ def play(
                 waiting[0, waited_for], waiting[1, waited_for] = due[at], stream
                 waited_for += 1
         count = moving
-    return waited_for
+    return waited_for, played
 
 
 @inlined

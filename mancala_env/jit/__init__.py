@@ -4,12 +4,13 @@ Compiled code checks no bounds and releases the GIL. A `NamedTuple` may have `in
 which are chosen by its class at compile time: that is how the engine reaches a game's rules.
 """
 
-from mancala_env.jit.entries import compiled
+from mancala_env.jit.entries import around_compiling, compiled
 from mancala_env.jit.fragments import inlined
 from mancala_env.jit.intrinsics import add_in_any_order, heed_signals, write_fractions, write_pair
 
 __all__ = [
     "add_in_any_order",
+    "around_compiling",
     "compiled",
     "heed_signals",
     "inlined",

@@ -12,7 +12,7 @@ from typing import Any, cast
 import llvmlite
 import numba
 import numpy as np
-from numba.core import caching, compiler, serialize
+from numba.core import caching, compiler, event, serialize
 
 from mancala_env.cache import Shelf, digest, sources
 from mancala_env.errors import FileError, InvalidArgumentError
@@ -39,6 +39,19 @@ def compiled(function: Function) -> Function:
 
     register(call, function, allocates=True)
     return cast(Function, call)
+
+
+def around_compiling(before: Callable[[], None], after: Callable[[], None]) -> None:
+    """Call these each time that a thread compiles code or loads it from the cache. Calls nest."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            before()
+
+        def on_end(self, _: object) -> None:
+            after()
+
+    event.register("numba:compiler_lock", Listener())
 
 
 def _entry(call: Any, function: Any, kind: Any) -> Any:

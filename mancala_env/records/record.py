@@ -17,7 +17,7 @@ from mancala_env.files import FileKind, PathLike, prepare_folder, read_json, wri
 from mancala_env.records.playback import Data, replay_page, reviewed_playback
 from mancala_env.records.review import review_game
 from mancala_env.render import page, svg
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, free_of_charge, uncounted
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
 
@@ -74,7 +74,7 @@ class GameRecord:
     forfeit: bool = False
 
     def __post_init__(self) -> None:
-        instance("game", self.game, Game)
+        object.__setattr__(self, "game", uncounted(instance("game", self.game, Game)))
         instance("start", self.start, Position)
         object.__setattr__(self, "moves", _items("moves", self.moves))
         object.__setattr__(self, "players", _items("players", self.players))
@@ -101,6 +101,7 @@ class GameRecord:
         """Each move, lap by lap."""
         return list(map(self.game.trace, self.positions()[:-1], self.moves))
 
+    @free_of_charge
     def to_html(self, agent: AgentLike | None = None) -> str:
         """The viewer, as a page that needs no other file. It shows what `agent` thinks too."""
         return replay_page(self._playback(agent))

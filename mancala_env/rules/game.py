@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
-from typing import Any, cast
+from collections.abc import Callable, Iterable
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,12 +26,15 @@ from mancala_env.engine.storage import (
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
+from mancala_env.rules.meter import Meter, free_steps
 from mancala_env.rules.observation import OBSERVATIONS, Encoding
 from mancala_env.rules.options import BOARD_OPTIONS, check_options, make_rules, options_of
 from mancala_env.rules.packing import VALID, fault_in, fields_of
 from mancala_env.rules.position import Position, position_from
 from mancala_env.rules.registry import find_game, imported, is_ours
 from mancala_env.rules.trace import Trace, TracedLap, trace_move, trace_opening
+
+P, T = ParamSpec("P"), TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -62,6 +65,7 @@ class Game:
     rules: Rules
     _kind: type[Rules]
     _options: dict[str, Any]
+    meter: Meter | None
 
     def __init__(self, name: str, /, **options: Any) -> None:
         self._set_up(find_game(name), options)
@@ -82,6 +86,7 @@ class Game:
             rules=rules,
             _kind=kind,
             _options=checked,
+            meter=None,
         )
 
     @property
@@ -105,14 +110,16 @@ class Game:
     def __getstate__(self) -> dict[str, Any]:
         # The rules carry a user's class with them.
         own = {} if is_ours(self.rules) else {"own_rules": self._kind(*cast(Any, self.rules))}
-        return {"name": self.name, "_options": self._options, **own}
+        meter = {"meter": self.meter} if self.meter else {}
+        return {"name": self.name, "_options": self._options, **own, **meter}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         kind = type(state["own_rules"]) if "own_rules" in state else find_game(state["name"])
         self._set_up(kind, state["_options"])
+        vars(self)["meter"] = state.get("meter")
 
     def _under(self, options: dict[str, Any]) -> "Game":
-        """The same rules under `options`, whatever has been registered by this name since."""
+        """The same rules under `options`, uncounted, whatever has been registered since."""
         derived = object.__new__(Game)
         derived._set_up(self._kind, options)
         return derived
@@ -148,6 +155,8 @@ class Game:
         played, after = _play(rules, fields, action)
         if not played:
             packing.check_legal(rules, pack_position(self, position), np.array([action]))
+        if self.meter:
+            self.meter.count(1)
         return position_from(self.holes_per_row, after)
 
     def trace(self, position: Position, action: int) -> Trace:
@@ -175,6 +184,8 @@ class Game:
         rules, packed = self.rules, packing.pack(self.rules, states)
         checked = packing.as_actions(actions, len(packed), self.num_actions)
         packing.check_legal(rules, packed, checked)
+        if self.meter:
+            self.meter.count(len(packed))
         return packing.unpack(rules, batched.play(rules, packed, checked))
 
     def transition(
@@ -187,6 +198,8 @@ class Game:
         """
         rules, packed = self.rules, packing.pack(self.rules, states, finished_ok=True)
         checked = packing.as_actions(actions, len(packed), self.num_actions)
+        if self.meter:
+            self.meter.count(len(packed) - int(batched.finished(packed).sum()))
         legal, movers = batched.playable(rules, packed, checked), column(packed, PLAYER)
         packed[legal] = batched.play(rules, packed[legal], checked[legal])
         over, (first, second) = batched.finished(packed), column(packed, CAPTURED).T
@@ -227,8 +240,53 @@ def load_game(name: str, /, **options: Any) -> Game:
 def as_game(game: Game | str, /, **options: Any) -> Game:
     """`game` itself or the game of that name, with `options` applied."""
     if isinstance(game, Game):
-        return game._under(game.options | options) if options else game
+        return counted(game._under(game.options | options), game.meter) if options else game
     return load_game(game, **options)
+
+
+def counted(game: Game, meter: Meter | None) -> Game:
+    """`game`, with its steps going to `meter`.
+
+    It equals the plain game, so a cache that is keyed by games must hold only uncounted ones.
+    """
+    if game.meter is meter:
+        return game
+    twin = object.__new__(Game)
+    vars(twin).update(vars(game), meter=meter)
+    return twin
+
+
+def uncounted(game: Game) -> Game:
+    """`game` as it is outside any trial."""
+    return counted(game, None)
+
+
+def free_of_charge(function: Callable[P, T]) -> Callable[P, T]:
+    """`function` gets each `Game` uncounted, and the moves that agents try inside it are free."""
+
+    def plain(argument: Any) -> Any:
+        return uncounted(argument) if isinstance(argument, Game) else argument
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> T:
+        with free_steps():
+            return function(*map(plain, args), **{k: plain(v) for k, v in kwargs.items()})
+
+    return call
+
+
+def refuse_in_trial(game: Game, who: str, *, only_on_steps: bool = False) -> None:
+    """Raise if `game` is a trial's, which `who` would teach the answers or play uncounted."""
+    if game.meter and not game.meter.ended and (game.meter.is_budget or not only_on_steps):
+        cause = (
+            "under a budget of steps the moves of its search could not be counted"
+            if only_on_steps
+            else "a trial must learn without the answers"
+        )
+        raise InvalidArgumentError(
+            f"{who} refuses a trial's game, since {cause}. For anything but training, take the "
+            f"plain game: {game!r}."
+        )
 
 
 @functools.lru_cache(maxsize=256)

@@ -24,6 +24,7 @@ from mancala_env.rules.game import (
     first_position,
     initial_packed,
     pack_position,
+    refuse_in_trial,
     round_rules,
 )
 from mancala_env.rules.position import Position
@@ -46,6 +47,7 @@ class Solver:
     def __init__(
         self, game: Game, *, memory_mb: int = MEMORY_MB, table_counters: int | None = None
     ) -> None:
+        refuse_in_trial(game, "The solver")
         if table_counters is None:
             table_counters = endgames.table_counters(game.rules)
         self._game = game
@@ -140,6 +142,7 @@ class Solver:
 
 def shared_solver(game: Game) -> Solver:
     """This process's solver for `game`, and for every game that has the same rounds."""
+    refuse_in_trial(game, "The solver")
     return _solver_for(round_rules(game))
 
 

@@ -1,0 +1,91 @@
+"""The count of the steps made through a trial's game, which its copies and variants share."""
+
+import contextlib
+import os
+import secrets
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from mancala_env.errors import TrainingError
+
+_RUNNING: dict[str, "Meter"] = {}
+_ENDED: set[str] = set()
+_free: ContextVar[Counter["Meter"] | None] = ContextVar("free_steps", default=None)
+
+
+class Meter:
+    """Counts steps from any thread of this process, until `end`.
+
+    Attributes:
+        steps: The count.
+        is_budget: Whether the trial's budget is in steps, so that none may go uncounted.
+    """
+
+    def __init__(self, *, is_budget: bool, on_first_step: Callable[[], None]) -> None:
+        self.steps, self.is_budget, self._on_first_step = 0, is_budget, on_first_step
+        self._token, self._lock, self._counting = secrets.token_hex(16), threading.Lock(), True
+        _RUNNING[self._token] = self
+
+    @property
+    def ended(self) -> bool:
+        """Whether its game is a plain one again."""
+        return self._token in _ENDED
+
+    def count(self, steps: int) -> None:
+        """Add `steps`. Raises in another process, where nobody would read the count."""
+        if (free := _free.get()) is not None:
+            free[self] += steps
+        elif self._counting:
+            with self._lock:
+                if steps and not self.steps:
+                    self._on_first_step()
+                self.steps += steps
+        elif steps and not self.ended:
+            raise TrainingError(
+                "This game is a copy of a trial's game from another process, so its steps cannot "
+                "be counted. Step all games in the trial's own process: make_batch and the vector "
+                "environments step many at once, and threads are fine. Outside a trial, take the "
+                "plain game from load_game."
+            )
+
+    def end(self) -> None:
+        """Stop counting."""
+        _ENDED.add(self._token)
+        _RUNNING.pop(self._token, None)
+        self._counting = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _copy_of, (self._token, self.is_budget, self.ended)
+
+
+@contextlib.contextmanager
+def free_steps() -> Iterator[Counter[Meter]]:
+    """Meanwhile this thread's steps go to the counter that is yielded, and not to their meters."""
+    free: Counter[Meter] = Counter()
+    before = _free.set(free)
+    try:
+        yield free
+    finally:
+        _free.reset(before)
+
+
+def _copy_of(token: str, is_budget: bool, ended: bool) -> Meter | None:
+    if ended or token in _ENDED:
+        return None
+    if token in _RUNNING:
+        return _RUNNING[token]
+    stranded = Meter.__new__(Meter)
+    vars(stranded).update(steps=0, is_budget=is_budget, _token=token, _counting=False)
+    return stranded
+
+
+def _strand_all() -> None:
+    while _RUNNING:
+        _RUNNING.popitem()[1]._counting = False
+
+
+if hasattr(os, "register_at_fork"):  # Windows does not fork.
+    os.register_at_fork(after_in_child=_strand_all)
