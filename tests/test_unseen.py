@@ -10,6 +10,7 @@ from mancala_env.rules import packing
 from mancala_env.solved import overlap, unseen
 from mancala_env.solved.book import BOOKS, has_book, is_ready
 from mancala_env.solved.sets import SPLITS
+from mancala_env.solved.suite import has_suite
 from test_cli import mancala as mancala
 from test_grade import SMALL, boards
 
@@ -75,6 +76,23 @@ def test_a_small_board_is_refused_for_its_overlap_and_that_is_remembered(monkeyp
     )
     with pytest.raises(me.InvalidArgumentError, match=r'so small .* overlap .* book="openings"'):
         me.grade("random", SMALL, book="unseen")
+
+
+def test_another_board_makes_its_book_apart_from_its_other_sets(monkeypatch):
+    monkeypatch.setattr("mancala_env.solved.book.MOST_UNSEEN_OVERLAP", 1)
+    book = me.load_openings(SMALL, book="unseen")
+    others = [load(SMALL, s).states for load in (me.load_openings, me.load_suite) for s in SPLITS]
+    assert set(boards(SMALL, book.states)).isdisjoint(boards(SMALL, np.concatenate(others)))
+    assert set(book.states[:, :8].sum(axis=1)) == set(range(8, 13))
+    assert me.grade("perfect", SMALL, book="unseen", limit=30).grade == 100
+
+
+def test_a_game_that_the_solver_refuses_has_no_sets():
+    game = me.load_game("py:flawed_games.Flawed", mistake="score")
+    assert not (has_book(game) or has_book(game, "unseen") or has_suite(game))
+    for book in BOOKS:
+        with pytest.raises(me.SolverLimitError, match="solver would get flawed"):
+            me.grade("random", game, book=book)
 
 
 def test_a_hard_board_is_refused_and_that_is_remembered(monkeypatch):

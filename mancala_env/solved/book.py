@@ -24,7 +24,7 @@ from mancala_env.solved.holding import seats_owed, try_to_hold
 from mancala_env.solved.make_book import OPENINGS
 from mancala_env.solved.overlap import measure_overlaps
 from mancala_env.solved.sampling import on_board
-from mancala_env.solved.sets import SPLITS, NoSetError, Suite, positions_of
+from mancala_env.solved.sets import SPLITS, NoSetError, Suite, can_be_solved, positions_of
 from mancala_env.solved.unseen import UNSEEN
 from mancala_env.solver.solve import shared_solver
 
@@ -150,7 +150,7 @@ def load_openings(game: Game | str, split: str = "test", *, book: str = "opening
 
 def has_book(game: Game, book: str = "openings") -> bool:
     """Whether `game` can be graded on `book`. Unless that is shipped, the first call makes it."""
-    return not _why_not(game, one_of("book", book, BOOKS))
+    return can_be_solved(game) and not _why_not(game, one_of("book", book, BOOKS))
 
 
 def is_shipped(game: Game, book: str = "openings") -> bool:

@@ -30,6 +30,8 @@ def measure_overlaps(game: Game, books: Sequence[Packed]) -> list[float]:
             for seen in map(_keys, _met(game, MOVES // 2, dealt=dealt)):
                 nearest = np.searchsorted(keys, seen) % len(keys)
                 met[nearest[keys[nearest] == seen]] = True
+                if met.all():
+                    break
     return [float(met[np.searchsorted(keys, _keys(book))].mean()) for book in books]
 
 

@@ -18,6 +18,7 @@ from mancala_env.errors import InvalidArgumentError
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, describe, round_rules, round_settings
 from mancala_env.rules.position import Position
+from mancala_env.solver.assumptions import why_unsolvable
 from mancala_env.solver.table_cache import solved_once
 
 SPLITS = ("validation", "test")
@@ -151,6 +152,11 @@ class Kind:
         margins = np.array([values for _, values in stored["positions"]], np.float32)
         margins[np.isnan(margins)] = -np.inf
         return Suite(game, stored["split"], self.version, states, margins)
+
+
+def can_be_solved(game: Game) -> bool:
+    """Whether the solver takes the rules of `game`. If not, making any set raises its message."""
+    return not why_unsolvable(round_rules(game))
 
 
 def positions_of(game: Game, *kinds: Kind) -> list[Packed]:

@@ -11,7 +11,7 @@ from mancala_env.errors import InvalidArgumentError
 from mancala_env.progress import progress_bar
 from mancala_env.rules.game import Game, as_game, describe, observe_packed
 from mancala_env.solved.sampling import boards, on_board, random_play
-from mancala_env.solved.sets import SPLITS, Kind, Solved, Suite
+from mancala_env.solved.sets import SPLITS, Kind, Solved, Suite, can_be_solved
 from mancala_env.solver.solve import MAX_NODES, Solver
 
 _GAMES_PER_START = 20_000
@@ -34,7 +34,7 @@ def load_suite(game: Game | str, split: str = "test") -> Suite:
 
 def has_suite(game: Game, split: str = "validation") -> bool:
     """Whether the board of `game` is large enough for that part of a suite."""
-    return bool(SUITE.load(game, split))
+    return can_be_solved(game) and bool(SUITE.load(game, split))
 
 
 def find_critical(game: Game, limited: bool, counts: range | None = None) -> list[Solved]:
