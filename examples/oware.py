@@ -39,7 +39,7 @@ two or three. A move that would capture all your opponent's counters captures no
 If your opponent's row is empty, your move must reach it. When the player to move has no move, each
 takes their own row. More counters wins.
 After 200 moves without a capture, each player takes the counters in their own holes."""
-    solver_reach: ClassVar = {4: 3, 5: 1, 6: 1, 7: 0}
+    solver_reach: ClassVar = {4: 4, 5: 3, 6: 2, 7: 2}  # Larger starts are refused at once.
 
     @inlined
     def lap(self, board, hole):
