@@ -1,1 +1,1 @@
-"""Adapters for RL libraries. Each module but `preview` needs the extra of the same name."""
+"""Adapters for RL libraries. Each but `preview` and `text` needs the extra of the same name."""
