@@ -6,7 +6,7 @@ from mancala_cli.tables import note, say, show_board, show_margins
 from mancala_env.checks import brief
 from mancala_env.render import text
 
-_HELP = "Type a hole's letter or its number to sow it, or: hint, undo, rules, quit."
+_HELP = "Hole c:2 is sown by typing its letter c, or its action 2. Or: hint, undo, rules, quit."
 
 
 def play_in_terminal(session: Session) -> None:

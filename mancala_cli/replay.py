@@ -7,16 +7,23 @@ from mancala_cli.tables import note, say, show_board
 from mancala_env.checks import require
 from mancala_env.files import FileKind, prepare_file, write_atomically
 from mancala_env.records.playback import replay_page, reviewed_playback
-from mancala_env.records.review import Review, review_game
+from mancala_env.records.review import Review, obstacle, review_game
 from mancala_env.render import text
 
 
-def show_record(file: str, gif: str | None, html: str | None, agent: str | None) -> None:
+def show_record(
+    file: str, gif: str | None, html: str | None, agent: str | None, game_name: str | None = None
+) -> None:
     """Write the files asked for. Without a page to hold them, print the moves and verdicts."""
     if agent is not None and html is None:
         raise me.InvalidArgumentError("--agent is shown in the viewer, so it needs --html FILE.")
+    named = None if game_name is None else me.load_game(game_name)
     record = me.load_record(file)
-    game, names = record.game, record.players
+    if named and named.name != record.game.name:
+        raise me.InvalidArgumentError(
+            f"{file} is a game of {record.game.name}, but --game names {named.name}."
+        )
+    game, names = record.game, text.display_names(record.players)
     page_path = None if html is None else prepare_file(html, FileKind.HTML).resolve()
     if gif is not None:
         if prepare_file(gif, FileKind.GIF).resolve() == page_path:
@@ -42,9 +49,12 @@ def show_record(file: str, gif: str | None, html: str | None, agent: str | None)
 
 
 def _tell(record: me.GameRecord, review: Review, *, pausing: bool) -> None:
-    game, names, costs, deciding = record.game, record.players, [0, 0], review.deciding
-    if game.rules.rounds() > 1:
+    game, costs, deciding = record.game, [0, 0], review.deciding
+    names = text.display_names(record.players)
+    if review.match:
         say("Margins and costs are of each round. The deciding move is that of the match.")
+    if origin := text.origin(game, record.start, names):
+        say(origin)
     say("")
     show_board(game, record.start, names)
     for index, trace in enumerate(record.traces()):
@@ -55,7 +65,7 @@ def _tell(record: me.GameRecord, review: Review, *, pausing: bool) -> None:
             pausing = answer not in ("a", "all")
         say("", f"Move {index + 1}", *text.narrate(trace, names))
         if index not in review.margins:
-            say("  Not judged: this position is too slow to solve.")
+            say(f"  Not judged: this position is {obstacle(game)}.")
         elif cost := review.cost(index):
             costs[trace.before.player] += cost
             say(f"  {review.verdict(index)}" + " This is the deciding move." * (index == deciding))

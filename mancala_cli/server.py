@@ -101,7 +101,8 @@ def _application(live: LiveGame, port: int) -> flask.Flask:
 
     @app.get("/state")
     def state() -> flask.Response:
-        return flask.jsonify(live.state(_PATIENCE if "wait" in flask.request.args else 0))
+        news = live.has_news(flask.request.args.get("after", type=int), _PATIENCE)
+        return flask.jsonify(live.state()) if news else flask.Response(status=204)
 
     @app.get("/record")
     def record() -> flask.Response:
@@ -113,7 +114,9 @@ def _application(live: LiveGame, port: int) -> flask.Flask:
 
     @app.post("/<any(move, undo, new, hint, review):name>")
     def command(name: str) -> tuple[flask.Response, int]:
-        body = flask.request.get_json()
+        body = None
+        with contextlib.suppress(RecursionError):
+            body = flask.request.get_json()
         if not isinstance(body, dict):
             flask.abort(400, "The body must be a JSON object.")
         try:

@@ -8,8 +8,9 @@ import mancala_env as me
 from mancala_env.agents.registry import checkpoint_path
 from mancala_env.checks import one_of
 from mancala_env.files import prepare_file
-from mancala_env.records.review import best_action, quick_margins
-from mancala_env.render.text import name_move
+from mancala_env.records.playback import PERSON
+from mancala_env.records.review import best_action, obstacle, quick_margins
+from mancala_env.render.text import display_names, name_move
 
 SEATS = ("first", "second")
 
@@ -38,12 +39,17 @@ class Session:
         self.opponent.prepare()
         self.start = game.initial()
         self.played: list[me.Trace] = []
-        self.forfeit = False
+        self.illegal_reply: int | None = None
 
     @property
-    def names(self) -> tuple[str, str]:
+    def names(self) -> list[str]:
         """What the person sees players 0 and 1 called."""
-        return self._names("you")
+        return display_names(self._names("you"))
+
+    @property
+    def forfeit(self) -> bool:
+        """Whether the opponent lost by an illegal move."""
+        return self.illegal_reply is not None
 
     @property
     def position(self) -> me.Position:
@@ -77,7 +83,7 @@ class Session:
         if action in self.game.legal_actions(self.position):
             self.played.append(self.game.trace(self.position, action))
         else:
-            self.forfeit = True
+            self.illegal_reply = action
         self.save()
 
     def undo(self) -> None:
@@ -86,7 +92,7 @@ class Session:
             raise me.IllegalActionError("There is no move of yours to undo.")
         while self.played.pop().before.player != self.seat:
             pass
-        self.forfeit = False
+        self.illegal_reply = None
         self.save()
 
     def restart(self, seat: str) -> None:
@@ -95,13 +101,13 @@ class Session:
         if self.can_undo and (first := self._first_file):
             files = (first.with_stem(f"{first.stem}-{n}") for n in itertools.count(2))
             self.file = next(file for file in files if not os.path.lexists(file))
-        self.seat, self.played, self.forfeit = number, [], False
+        self.seat, self.played, self.illegal_reply = number, [], None
         self.save()
 
     def record(self) -> me.GameRecord:
         """The game so far."""
         moves = tuple(trace.action for trace in self.played)
-        return me.GameRecord(self.game, self.start, moves, self._names("person"), self.forfeit)
+        return me.GameRecord(self.game, self.start, moves, self._names(PERSON), self.forfeit)
 
     def save(self) -> None:
         """Write the record, if there is a file for it."""
@@ -116,11 +122,12 @@ def find_hint(game: me.Game, position: me.Position) -> Hint:
     """Advice for the mover, within a few seconds."""
     if margins := quick_margins(game, position):
         best = best_action(margins)
-        scope = " in this round, not the match," if game.has_rounds else ""
+        scope = " in this round, not the match," if game.rules.rounds() > 1 else ""
         meaning = f"Each value is your final margin{scope} with perfect play."
         return Hint(margins, best, f"Best is {name_move(position, best)}. {meaning}")
     guess = me.make_agent("alphabeta:depth=10", game).act(position)
-    words = f"Too slow to solve. A search of ten moves likes {name_move(position, guess)}."
+    cause = obstacle(game).capitalize()
+    words = f"{cause}. A search of ten moves likes {name_move(position, guess)}."
     return Hint(None, guess, words)
 
 

@@ -1,6 +1,10 @@
-"""The viewer and `play --browser`, in a headless Chromium."""
+"""The viewer and `play --browser`, in a headless Chromium.
+
+The page's clock stands still until a test moves it, so nothing here depends on real time.
+"""
 
 import contextlib
+import re
 import shutil
 import threading
 
@@ -14,7 +18,7 @@ from mancala_cli.session import Session
 from mancala_env.evaluation.grade import grade_on
 from mancala_env.records import review
 from mancala_env.render import text
-from support import random_game
+from support import random_game, read_lines
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -28,6 +32,7 @@ OFFLINE = [
     "--disable-quic",
 ]
 PHONE = {"width": 340, "height": 700}
+GESTURE_MS, POLL_MS, LONGEST_MOVE_MS = 400, 1000, 5000
 # Long enough for the first move of a game to be compiled.
 PATIENCE_MS = 120_000
 NAME = "</script><img src=x onerror=alert(1)>'\"&amp;"
@@ -52,6 +57,17 @@ READ_ALL_BOARDS = f"""(viewer, label) => {{
     }}
     return boards;
 }}"""
+SETTLE = """async (viewer, moves) => {
+    const waits = '.hole[aria-disabled="false"], [data-part=review][aria-disabled="false"]';
+    const [resume, { dataset }] = [viewer.querySelector("[data-part=resume]"), viewer];
+    while (dataset.still !== "true" || dataset.turn < moves || !viewer.querySelector(waits)) {
+        if (!resume.hidden && resume.textContent.startsWith("Start round")) resume.click();
+        else await new Promise(changed => {
+            const observer = new MutationObserver(() => changed(observer.disconnect()));
+            observer.observe(viewer, { subtree: true, attributes: true });
+        });
+    }
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -74,35 +90,66 @@ def few_tables(monkeypatch):
 
 
 @pytest.fixture
-def page(browser):
-    """A tab. Its test fails on any error in the console, or any request to another host."""
-    tab, faults = browser.new_page(), []
-    tab.set_default_timeout(PATIENCE_MS)
-    tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    tab.on("pageerror", faults.append)
-    own = ("file:", "http://127.0.0.1:")
-    tab.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
-    yield tab
-    tab.close()
-    assert faults == []
+def new_tab(browser):
+    """Opens a tab with animation off. A test fails on any error, or a request to another host."""
+    tabs, faults, own = [], [], ("file:", "http://127.0.0.1:")
+
+    def open_tab():
+        tabs.append(tab := browser.new_page(has_touch=True))
+        tab.set_default_timeout(PATIENCE_MS)
+        tab.clock.pause_at("2100-01-01")
+        tab.add_init_script(
+            'if (location.protocol !== "about:") localStorage["mancala-speed"] ??= "Infinity"'
+        )
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        return tab
+
+    yield open_tab
+    for tab in tabs:
+        tab.close()
+    # Some tests have a request refused or cut off.
+    assert [fault for fault in faults if not re.search("status of 409|net::ERR_", fault)] == []
 
 
 @pytest.fixture
-def play(page):
-    """Starts a server, and opens its board with animation off. Returns the session."""
+def page(new_tab):
+    return new_tab()
+
+
+@pytest.fixture
+def servers():
+    """Closing this stops the test's servers."""
     with contextlib.ExitStack() as stack:
+        yield stack
 
-        def start(game, opponent="greedy", seat="first"):
-            session = Session(game, opponent, seat, None, 0)
-            live = LiveGame(session)
-            address = stack.enter_context(server.serving(live, server.listen(0)))
-            stack.callback(page.goto, "about:blank")
-            threading.Thread(target=live.work, daemon=True).start()
-            page.goto(address)
-            skip_animation(page)
-            return session
 
-        yield start
+@pytest.fixture
+def serve(servers):
+    """Starts a server. Returns its session and its address."""
+
+    def begin(game, opponent="greedy", seat="first", port=0, start=None, played=()):
+        session = Session(game, opponent, seat, None, 0)
+        session.start, session.played = start or session.start, list(played)
+        live = LiveGame(session)
+        address = servers.enter_context(server.serving(live, server.listen(port)))
+        threading.Thread(target=live.work, daemon=True).start()
+        return session, address
+
+    return begin
+
+
+@pytest.fixture
+def play(serve, page):
+    """Starts a server, and opens its board. Returns the session."""
+
+    def start(*args, **options):
+        session, address = serve(*args, **options)
+        page.goto(address)
+        return session
+
+    return start
 
 
 @pytest.fixture
@@ -128,10 +175,6 @@ def hole(page, number):
     return page.locator(f"[data-hole='{number}']")
 
 
-def skip_animation(page):
-    part(page, "speed").select_option("Instant")
-
-
 def board_of(game, position):
     stores = position.captured if game.has_stores else ()
     return {
@@ -147,16 +190,37 @@ def shown(page):
 
 
 def settle(page, moves=0):
-    """Wait until at least `moves` are shown, and the person is to move or the game is over."""
-    page.locator(".viewer").evaluate(
-        """async (viewer, moves) => {
-            const waits = '.hole[aria-disabled="false"], [data-part=review][aria-disabled="false"]';
-            const { dataset } = viewer;
-            while (dataset.still !== "true" || dataset.turn < moves || !viewer.querySelector(waits))
-                await new Promise(resolve => setTimeout(resolve, 5));
-        }""",
-        moves,
+    """Let a gesture end. Wait for `moves` to be shown, and for the person's turn or the end."""
+    page.clock.run_for(GESTURE_MS)
+    page.locator(".viewer").evaluate(SETTLE, moves)
+
+
+def make_move(page, session):
+    """Type the letter of the person's first legal move, and wait for their next turn."""
+    position, moves = session.position, len(session.played)
+    action = session.game.legal_actions(position)[0]
+    page.keyboard.press(text.LETTERS[position.holes_of(session.seat)[action]])
+    settle(page, moves + 1)
+
+
+def commands(page):
+    """A list that grows with each command, as soon as the page sends it."""
+    page.evaluate(
+        """() => {
+            const send = fetch;
+            window.sent = [];
+            window.fetch = (path, options) => (options && sent.push(path), send(path, options));
+        }"""
     )
+    return lambda: page.evaluate("sent")
+
+
+def lit(page):
+    return page.locator(".hole[aria-disabled=false]")
+
+
+def top_of(element):
+    return element.bounding_box()["y"]
 
 
 def record_of(game, seed=0, **fields):
@@ -185,7 +249,7 @@ def test_a_whole_game_is_played_saved_and_reviewed(page, play, tmp_path, name, o
         position, moves = session.position, len(session.played)
         assert shown(page) == board_of(game, position)
         action = person.act(position)
-        hole(page, position.holes_of(session.seat)[action]).click()
+        page.keyboard.press(text.LETTERS[position.holes_of(session.seat)[action]])
         settle(page, moves + 1)
         assert session.played[moves].action == action
     expect(part(page, "status")).to_contain_text("Game over")
@@ -221,10 +285,10 @@ def test_preview_hint_reload_undo_and_new_game_by_keyboard(page, play, wari):
     assert session.played[0].action == 2
     assert shown(page) == board_of(wari, session.position)
 
-    skip_animation(page)
     button(page, "Undo").press("Space")
     expect(part(page, "status")).to_have_text("Move 1: you to move")
     assert (shown(page), session.played) == (board_of(wari, start), [])
+    settle(page)
     page.locator("summary").press("Enter")
     expect(part(page, "rules")).to_contain_text("facing hole", use_inner_text=True)
 
@@ -245,7 +309,6 @@ def test_the_page_works_while_the_opponent_thinks(page, play, wari):
     expect(page.locator("[data-score='1']")).to_contain_text(NAME)
     page.reload()
     expect(part(page, "working")).to_have_text("Thinking")
-    skip_animation(page)
     button(page, "Undo").click()
     hole(page, 3).click()
     expect(page.locator(".move b")).to_have_text("d:3")
@@ -253,6 +316,185 @@ def test_the_page_works_while_the_opponent_thinks(page, play, wari):
     settle(page, 2)
     after = wari.play(wari.initial(), 3)
     assert session.record().moves == (3, wari.legal_actions(after)[0])
+
+
+def test_space_after_a_button_erases_nothing_and_a_new_game_asks(page, play, wari):
+    session, questions = play(wari), []
+    page.on("dialog", lambda box: box.accept() if questions else box.dismiss())
+    page.on("dialog", lambda box: questions.append(box.message))
+    sent = commands(page)
+    button(page, "New game, play first").click()
+    page.keyboard.press("Space")
+    settle(page)
+    for press in (lambda undo: undo.click(), lambda undo: undo.press("Enter")):
+        make_move(page, session)
+        press(button(page, "Undo"))
+        expect(page.locator(".move")).to_have_count(0)
+        settle(page)
+    make_move(page, session)
+    page.keyboard.press("Space")
+    assert sent() == ["new", "move", "undo", "move", "undo", "move"]
+
+    button(page, "New game, play second").click()
+    assert (len(sent()), len(session.played)) == (6, 2)
+    button(page, "New game, play second").click()
+    expect(page.locator(".move")).to_have_count(1)
+    assert [question.startswith("This game is not finished") for question in questions] == [1, 1]
+
+
+def test_one_gesture_gives_one_command(page, play, wari):
+    """Against this opponent, hole c can be played five times running."""
+    session = play(wari, me.as_agent(lambda _, mask: mask.argmax(), wari))
+    settle(page)
+    sent, box = commands(page), hole(page, 2).bounding_box()
+    place = (box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    page.touchscreen.tap(*place)
+    expect(part(page, "status")).to_have_text("Move 3: you to move")
+    page.touchscreen.tap(*place)
+    settle(page, 2)
+    # A slow double click.
+    assert 2 in session.game.legal_actions(session.position)
+    page.mouse.move(*place)
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert sent() == ["move"]
+
+    page.keyboard.down("c")
+    settle(page, 4)
+    assert 2 in session.game.legal_actions(session.position)
+    page.keyboard.down("c")
+    page.keyboard.up("c")
+    button(page, "Undo").focus()
+    page.keyboard.down("Enter")
+    expect(page.locator(".move")).to_have_count(2)
+    settle(page, 2)
+    page.keyboard.down("Enter")
+    assert sent() == ["move", "move", "undo"]
+
+
+def test_a_tab_acts_on_no_game_that_it_has_not_shown(page, play, new_tab, wari):
+    session, other = play(wari), new_tab()
+    settle(page)
+    make_move(page, session)
+    other.on("dialog", lambda box: box.accept())
+    other.goto(page.url)
+    for name in ("Undo", "New game, play first"):
+        settle(other, len(session.played))
+        make_move(page, session)
+        moves = session.record().moves
+        button(other, name).click()
+        expect(other.locator(".move")).to_have_count(len(moves))
+        expect(part(other, "trouble")).to_contain_text("moved on")
+        assert (session.record().moves, shown(other)) == (moves, shown(page))
+
+    make_move(page, session)
+    other.clock.run_for(POLL_MS)
+    expect(other.locator(".move")).to_have_count(len(session.played))
+    expect(button(other, "Undo")).to_be_disabled()
+
+
+def test_the_board_recovers_from_a_failed_request_and_a_restart(page, play, serve, servers, wari):
+    session = play(wari)
+    settle(page)
+    page.route("**/move", lambda route: route.abort(), times=1)
+    hole(page, 0).click()
+    expect(part(page, "trouble")).to_contain_text("does not answer")
+    settle(page)
+    make_move(page, session)
+    expect(part(page, "trouble")).to_be_empty()
+
+    servers.close()
+    button(page, "Undo").click()
+    expect(part(page, "trouble")).to_contain_text("does not answer")
+    kalah = me.load_game("kalah", counters_per_hole=2)
+    session, _ = serve(kalah, port=int(page.url.strip("/").rpartition(":")[2]))
+    page.clock.run_for(POLL_MS)
+    expect(page).to_have_title("Kalah")
+    settle(page)
+    make_move(page, session)
+    assert shown(page) == board_of(kalah, session.position)
+
+
+def test_looking_back_says_so_and_offers_the_way_back(page, play, wari):
+    session = play(wari)
+    settle(page)
+    make_move(page, session)
+    page.keyboard.press("Home")
+    expect(part(page, "status")).to_have_text("Looking back at move 1: a:0 by you")
+    expect(page.locator(".score.moving").or_(lit(page))).to_have_count(0)
+    button(page, "Back to the game").click()
+    expect(part(page, "status")).to_have_text("Move 3: you to move")
+    expect(part(page, "resume")).to_be_hidden()
+    legal = wari.legal_actions(session.position)
+    expect(lit(page).locator("i")).to_have_text([text.LETTERS[action] for action in legal])
+    looks = page.locator(".hole .pit").evaluate_all(
+        "pits => pits.map(pit => getComputedStyle(pit).backgroundImage !== 'none')"
+    )
+    assert looks == [number in legal for number in range(12)]
+    expect(page.get_by_text("c:2 is hole c")).to_be_visible()
+
+
+def test_play_stops_at_a_rounds_result_while_the_opponent_goes_on(page, play):
+    game = me.load_game("lam_waladach", max_rounds=2)
+    traces = record_of(game, seed=11).traces()
+    script, may_go_on = {trace.before: trace.action for trace in traces}, threading.Event()
+
+    class Scripted:
+        def choose(self, states, rng):
+            (position,) = game.to_positions(states)
+            return [script[position]] if position.round == 1 or may_go_on.wait() else None
+
+    own = [trace for trace in traces if (trace.before.round, trace.before.player) == (1, 1)][-1]
+    play(game, Scripted(), "second", played=traces[: traces.index(own)])
+    hole(page, own.before.holes_of(1)[own.action]).click()
+    expect(button(page, "Start round 2")).to_be_visible()
+    may_go_on.set()
+    expect(part(page, "working")).to_be_empty()
+    page.clock.run_for(3000)
+    expect(part(page, "status")).to_have_text("Round 1 is over: won by Scripted, 28-20")
+    expect(part(page, "story")).to_contain_text("g to Scripted. The next round has 7 for Scripted")
+    expect(page.locator(".hole.marked i")).to_have_text(["g"])
+    expect(lit(page)).to_have_count(0)
+
+    part(page, "speed").select_option("1")
+    button(page, "Start round 2").click()
+    expect(part(page, "status")).to_have_text("Round 2 begins")
+    page.clock.run_for(1300)
+    expect(part(page, "status")).to_have_text("The opening, played for you")
+    expect(page.locator(".score.moving")).to_contain_text("you")
+
+
+@pytest.mark.parametrize("laps", [range(9, 14), range(1000, 1001)], ids=["long", "endless"])
+def test_a_move_takes_five_seconds_at_most_at_the_remembered_speed(page, show, wari, laps):
+    lines = (line for line in read_lines("moves.jsonl") if line["game"] == wari.name)
+    traces = (wari.trace(me.Position(**line["before"]), line["action"]) for line in lines)
+    trace = next(trace for trace in traces if len(trace.laps) in laps)
+    show(me.GameRecord(wari, trace.before, (trace.action,)).to_html())
+    part(page, "speed").select_option("2")
+    page.reload()
+    page.keyboard.press("Space")
+    page.clock.run_for(LONGEST_MOVE_MS // 2 - 300)
+    expect(button(page, "Pause")).to_be_visible()
+    page.clock.run_for(310)
+    expect(button(page, "Play")).to_be_visible()
+    assert shown(page) == board_of(wari, trace.after)
+
+
+def test_a_users_game_shows_what_it_forbids_and_skips_the_emptied_hole(page, play, oware):
+    start = me.Position((1, 0, 9, 1, 0, 0, 0, 0), (6, 7), 0)
+    session = play(oware, start=start)
+    expect(lit(page).locator("i")).to_have_text(["c", "d"])
+    expect(page.locator(".barred i")).to_have_text(["a"])
+    hole(page, 0).click(force=True)
+    expect(part(page, "preview")).to_contain_text("do not allow")
+    assert session.played == []
+
+    part(page, "speed").select_option("1")
+    hole(page, 2).click()
+    expect(part(page, "status")).to_have_text("Move 1: c:2 by you")
+    page.clock.run_for(380 + 8 * 190 + 50)
+    assert shown(page)["holes"] == [2, 1, 0, 3, 1, 1, 1, 1]
 
 
 def test_the_largest_board_fits_a_phone_and_says_what_is_not_solved(page, play, show):
@@ -278,7 +520,6 @@ def test_the_largest_board_fits_a_phone_and_says_what_is_not_solved(page, play, 
 def test_a_replay_shows_every_lap_and_event(page, show, game):
     record = record_of(game, seed=11)
     show(record.to_html())
-    skip_animation(page)
     boards = iter(page.locator(".viewer").evaluate(READ_ALL_BOARDS, "Next lap"))
     assert next(boards) == board_of(game, record.start)
     for trace in record.traces():
@@ -296,9 +537,8 @@ def test_a_replay_shows_every_lap_and_event(page, show, game):
 
 def test_sowing_is_animated_counter_by_counter(page, show, wari):
     record = me.GameRecord(wari, wari.initial(), (2,))
-    page.clock.install()
     show(record.to_html())
-    page.clock.pause_at(page.evaluate("Date.now() / 1000") + 3600)
+    part(page, "speed").select_option("1")
     page.keyboard.press("Space")
     assert shown(page)["holes"][2:7] == [0, 4, 4, 4, 4]
     page.clock.run_for(800)
@@ -319,7 +559,7 @@ def test_values_mistakes_and_an_agents_opinion(page, show, wari):
     record = me.GameRecord(wari, wari.initial(), (0, 0, 0), (NAME, "other"))
     agent = me.make_agent("pretrained", wari, simulations=0)
     show(record.to_html(agent))
-    expect(part(page, "players")).to_have_text(f"{NAME} against other")
+    expect(part(page, "players").locator("bdi")).to_have_text([NAME, "other"])
     page.keyboard.press("ArrowRight")
     page.keyboard.press("ArrowRight")
     position = record.positions()[2]
@@ -345,6 +585,49 @@ def test_values_mistakes_and_an_agents_opinion(page, show, wari):
     expect(part(page, "status")).to_contain_text(f"Move {number}:")
 
 
+def test_a_match_is_reviewed_round_by_round_on_a_phone(page, show):
+    game = me.load_game("lam_waladach", max_rounds=2)
+    record = record_of(game, seed=11, players=("twin", "twin"))
+    page.set_viewport_size(PHONE)
+    show(record.to_html(me.make_agent("pretrained", game, simulations=0)))
+    expect(part(page, "players").locator("bdi")).to_have_text(["twin #1", "twin #2"])
+    expect(part(page, "story")).to_contain_text(
+        "opening involves no choice, and was played for twin #1"
+    )
+    expect(part(page, "banner")).to_contain_text("decided the match")
+    expect(page.get_by_text("This is about the whole match")).to_be_visible()
+
+    part(page, "rounds").select_option("Round 2")
+    assert shown(page) == board_of(game, next(p for p in record.positions() if p.round == 2))
+    expect(part(page, "story")).to_contain_text("played for twin #2")
+    expect(part(page, "choices")).to_contain_text("in round 2 alone, not the match")
+    page.locator(".stage").evaluate("stage => stage.scrollIntoView()")
+    for seen in (part(page, "board"), button(page, "Next move"), page.locator(".choices table")):
+        expect(seen).to_be_in_viewport(ratio=1)
+
+    line = page.locator(".move[aria-current] + .move + .move")
+    turn = line.get_attribute("data-turn")
+    line.dblclick()
+    expect(page.locator(".move[aria-current]")).to_have_attribute("data-turn", turn)
+    expect(part(page, "board")).to_be_in_viewport(ratio=1)
+    assert fits(page)
+
+
+def test_a_record_opens_from_the_persons_seat_and_says_what_it_lacks(page, show, monkeypatch):
+    game = me.load_game("kalah", counters_per_hole=2)
+    positions, actions = random_game(game, 0)
+    monkeypatch.setattr(review, "QUICK_NODES", 1)
+    show(me.GameRecord(game, positions[2], actions[2:], ("greedy", "person")).to_html())
+    assert top_of(hole(page, 6)) > top_of(hole(page, 0))
+    button(page, "Turn the board").click()
+    assert top_of(hole(page, 6)) < top_of(hole(page, 0))
+    expect(part(page, "story")).to_contain_text("random opening")
+    expect(part(page, "choices")).to_contain_text("too slow to solve")
+    expect(part(page, "choices")).not_to_contain_text("?")
+    part(page, "choices").get_by_role("button", name="They begin at move").click()
+    expect(part(page, "choices")).to_contain_text("Exact")
+
+
 def test_viewers_share_a_notebook(page, show, wari, lam):
     records = [record_of(wari), record_of(lam), record_of(wari)]
     show("<!doctype html><meta charset=utf-8><style>b { display: none }</style><body>")
@@ -356,6 +639,9 @@ def test_viewers_share_a_notebook(page, show, wari, lam):
     viewers = page.locator(".viewer").all()
     viewers[1].locator(".caption").click()
     page.keyboard.press("ArrowRight")
+    for viewer in viewers:
+        has_keys = viewer.get_by_text("The keys work here").is_visible()
+        assert has_keys == (viewer == viewers[1]) != viewer.get_by_text("Click here").is_visible()
     button(viewers[2], "End").click()
     for viewer, record, turn in zip(viewers, records, (0, 1, -1), strict=True):
         assert viewer.evaluate(READ_BOARD) == board_of(record.game, record.positions()[turn])
@@ -379,5 +665,15 @@ def test_a_report_opens_each_lost_opening_at_the_move_that_lost_it(page, show, l
         expect(part(page, "summary")).to_contain_text(
             f"Move {number} decided opening {loss.opening}"
         )
-    expect(part(page, "summary")).to_contain_text(f"{NAME} forfeited it. It chose action 99.")
+    expect(part(page, "summary")).to_contain_text(f"{NAME} forfeited it.")
+    legal = [text.name_move(loss.position, action) for action in lam.legal_actions(loss.position)]
+    expect(part(page, "story")).to_contain_text(
+        f"The move tried was action 99. The legal moves were {', '.join(legal)}."
+    )
+    expect(part(page, "choices").locator("td b")).to_have_text(legal)
     assert fits(page)
+
+    page.goto("about:blank")
+    page.go_back()
+    picked = losses[part(page, "games").evaluate("picker => picker.selectedIndex")]
+    assert shown(page) == board_of(lam, picked.position)

@@ -1,15 +1,26 @@
 """Reviews of whole games, and the viewer's data and pages."""
 
 import html.parser
+import io
 import json
+import re
+import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import mancala_env as me
+from mancala_cli.commands.playing import replay
+from mancala_cli.play import play_in_terminal
+from mancala_cli.session import Session
 from mancala_env.evaluation.grade import grade_on
 from mancala_env.records import review
+from mancala_env.records.opinions import opinions
 from mancala_env.records.playback import playback, reviewed_playback
 from mancala_env.records.review import review_game
+from mancala_env.render import text
+from mancala_env.rules import registry
 from support import random_game, read_lines
 
 NAMES = ("one", "other")
@@ -102,7 +113,100 @@ def test_the_viewer_shows_a_policys_probabilities_and_its_likeliest_move(wari):
     weights = [0.2, 0.2, 0.1, 0.1, 0.1, 0.3]
     agent = me.as_agent(lambda observation, mask: weights, wari, returns="probabilities")
     (turn,) = reviewed_playback(wari, reviewed(wari, ()), NAMES, agent)["turns"]
-    assert ([choice["policy"] for choice in turn["choices"]], turn["pick"]) == (weights, 5)
+    assert [choice["policy"] for choice in turn["choices"]] == weights
+    assert turn["agent"]["pick"] == 5
+
+
+def test_an_agents_values_are_always_of_the_rounds_result(lam):
+    match = me.load_game("lam_waladach", max_rounds=3)
+    agent, in_one_round = (me.make_agent("pretrained:simulations=0", g) for g in (match, lam))
+    positions = random_game(match, 11)[0][:-1]
+    kinds = set()
+    for position, opinion in opinions(agent, positions).items():
+        legal, (own, other) = (
+            match.legal_actions(position),
+            position.captured[:: 1 - 2 * position.player],
+        )
+        due = in_one_round.action_values(lam.to_states([replace(position, round=1)]))[0, legal]
+        due = [np.sign(own - other)] * len(legal) if max(own, other) > 24 else due
+        assert np.take(opinion["estimate"], legal) == pytest.approx(due, abs=1e-4)
+        kinds.add((own > 24, other > 24))
+    assert len(kinds) == 3
+
+
+def test_a_game_that_the_solver_refuses_is_not_called_slow(wari, monkeypatch):
+    assert review.obstacle(wari) == "too slow to solve"
+    monkeypatch.setattr(review, "why_unsolvable", lambda game: "It reads the score.")
+    found = replace(reviewed(wari, (0,)), margins={}, results={})
+    assert found.summary(NAMES).endswith("refused by the solver (check_game says why).")
+
+
+def test_a_users_game_is_played_in_the_terminal_and_replayed_when_named(
+    oware, tmp_path, monkeypatch, capsys
+):
+    start = me.Position((1, 0, 9, 1, 0, 0, 0, 0), (6, 7), 0)
+    session, file = Session(oware, "greedy", "first", tmp_path / "g.json", 0), tmp_path / "g.json"
+    session.start = start
+    monkeypatch.setattr(sys, "stdin", io.StringIO("a\nc\n"))
+    play_in_terminal(session)
+    assert "(not allowed: a)" in (told := capsys.readouterr().out)
+    assert "'a' is not a move here. You can play c:2 d:3." in told
+
+    monkeypatch.setattr(registry, "_USERS", {})
+    module = sys.modules["oware"]
+    monkeypatch.delitem(sys.modules, "oware")
+    with pytest.raises(me.FileError, match=r"py:MODULE.CLASS as the game \(--game"):
+        replay(file)
+    assert "oware" not in sys.modules
+    sys.modules["oware"] = module
+    replay(file, game="py:oware.Oware")
+    assert "sows 9 from c, ending in e" in capsys.readouterr().out
+    with pytest.raises(me.InvalidArgumentError, match="of oware, but --game names kalah"):
+        replay(file, game="kalah")
+
+
+def test_a_record_says_how_it_begins(wari, lam):
+    dealt = me.Position((6, 2, 5, 3, 4, 4, 0, 8, 7, 1, 4, 4), (0, 0), 0)
+    for game, start, words in [
+        (wari, dealt, "counters dealt out"),
+        (lam, dealt, "counters dealt out"),
+        (lam, lam.initial(), "was played for one"),
+        (wari, wari.play(wari.initial(), 0), "partway through"),
+    ]:
+        data = playback(game, start, [], NAMES)
+        assert words in data["turns"][0]["note"]
+        assert bool(data["opening"]) == (start == lam.initial())
+    assert not playback(wari, wari.initial(), [], NAMES)["turns"][0]["note"]
+
+
+def test_only_a_match_speaks_of_rounds_and_every_sentence_suits_you():
+    by_tags = {(line["game"], *line["tags"]): line for line in read_lines("moves.jsonl")}
+    for line in by_tags.values():
+        game = me.load_game(line["game"], **line["options"])
+        trace = game.trace(me.Position(**line["before"]), line["action"])
+        words = " ".join(text.narrate(trace, ("you", "you")))
+        assert game.rules.rounds() > 1 or "round" not in words.lower()
+        assert not re.search(r"you (has|is|was|takes|wins)\b", words)
+
+
+def test_without_scripts_a_record_is_boards_and_moves_in_plain_tags(wari):
+    positions, moves = random_game(wari, 0)
+    shown = me.GameRecord(wari, positions[0], moves, ("<i>", "b"))._repr_html_()
+    plain = re.fullmatch(r"<mancala-viewer[^>]*>(.*)</mancala-viewer.*", shown, re.DOTALL)[1]
+    assert set(re.findall(r"<(\w+)", plain)) == {
+        "p",
+        "pre",
+        "div",
+        "table",
+        "thead",
+        "tbody",
+        "tr",
+        "th",
+        "td",
+    }
+    boards = [html.unescape(board) for board in re.findall("<pre>(.*?)</pre>", plain, re.DOTALL)]
+    assert boards == [text.draw_board(wari, positions[n], ("<i>", "b")) for n in (0, -1)]
+    assert re.findall(r"<td>([a-l]:\d)</td>", plain) == list(map(text.name_move, positions, moves))
 
 
 def test_a_long_record_has_a_short_repr(wari):

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import signal
 import threading
 
 import pytest
@@ -25,8 +26,10 @@ class Client:
             return response.status, response.read().decode()
 
     def settled(self):
-        while (state := json.loads(self.ask("GET", "/state?wait")[1]))["task"]:
-            pass
+        state = json.loads(self.ask("GET", "/state")[1])
+        while state["task"]:
+            status, news = self.ask("GET", f"/state?after={state['version']}")
+            state = state if status == 204 else json.loads(news)
         return state
 
     def send(self, name, argument=None, version=None, **headers):
@@ -83,25 +86,67 @@ def test_bad_requests_change_nothing(serve):
         ("move", [0]),
         ("move", True),
         ("move", None),
+        ("move", json.loads("[" * 480 + "]" * 480)),
         ("new", "third"),
         ("undo", None),
         ("review", None),
     ]:
         status, answer = client.send(name, argument)
         assert (status, bool(json.loads(answer)["trouble"])) == (409, True), (name, argument)
-    assert [client.ask("POST", "/move", body)[0] for body in ("{", "[0]", "")] == [400] * 3
+    for body in ("{", "[0]", "", "[" * 1000, '{"argument":' + "[" * 1000):
+        assert client.ask("POST", "/move", body)[0] == 400
     assert client.ask("GET", "/viewer.js")[0] == 404
     assert (client.settled()["version"], session.played) == (version, [])
 
 
-def test_a_move_from_an_outdated_tab_is_refused(serve):
+def test_a_command_from_an_outdated_tab_is_refused(serve):
     session, client = serve()
     version = client.settled()["version"]
     client.send("move", 2)
     action = client.settled()["game"]["turns"][-1]["choices"][0]["action"]
-    status, answer = client.send("move", action, version)
-    assert (status, len(session.played)) == (409, 2)
-    assert "moved on" in answer
+    of_another_server = serve()[1].settled()["version"]
+    for name, argument in [("move", action), ("undo", None), ("new", "first")]:
+        for outdated in (version, of_another_server, "1", [1]):
+            status, answer = client.send(name, argument, outdated)
+            assert (status, len(session.played)) == (409, 2)
+            assert "moved on" in answer
+
+
+def test_the_opponents_reply_does_not_outdate_an_undo(serve):
+    session, client = serve()
+    client.send("move", 2)
+    version = client.settled()["commandedAt"]
+    assert len(session.played) == 2
+    assert (client.send("undo", version=version)[0], session.played) == (200, [])
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="Only a signal can stop a search.")
+def test_an_undo_stops_the_search_for_a_reply(wari):
+    endless, searching = me.make_agent("alphabeta:depth=32", wari), threading.Event()
+
+    class Opponent:
+        def choose(self, states, rng):
+            if searching.is_set():
+                return me.make_agent("greedy", wari).choose(states, rng)
+            searching.set()
+            return endless.choose(states, rng)
+
+    def change_of_mind():
+        client.send("move", 0)
+        searching.wait()
+        client.send("undo", version=live.state()["version"])
+        client.send("move", 2)
+        client.settled()
+        live.close()
+
+    session, listener = Session(wari, Opponent(), "first", None, 0), server.listen(0)
+    live, client = LiveGame(session), Client(listener.getsockname()[1])
+    handler = signal.getsignal(signal.SIGALRM)
+    with server.serving(live, listener):
+        threading.Thread(target=change_of_mind, daemon=True).start()
+        live.work()
+    assert (session.played[0].action, len(session.played)) == (2, 2)
+    assert signal.getsignal(signal.SIGALRM) == handler
 
 
 def test_a_new_game_gets_a_file_of_its_own(serve, tmp_path):
@@ -119,7 +164,8 @@ def test_a_new_game_gets_a_file_of_its_own(serve, tmp_path):
 def test_an_illegal_reply_forfeits_and_can_be_undone(serve, wari):
     session, client = serve(me.as_agent(lambda observation, mask: 99, wari))
     client.send("move", 0)
-    assert "forfeited" in client.settled()["game"]["turns"][-1]["status"]
+    last = client.settled()["game"]["turns"][-1]
+    assert ("forfeited" in last["status"], "action 99" in last["forfeit"]) == (True, True)
     assert json.loads(client.ask("GET", "/record")[1])["forfeit"] is True
     client.send("undo")
     assert (client.settled()["yourTurn"], session.record().forfeit) == (True, False)

@@ -61,8 +61,12 @@ def replay(
         str | None,
         Option("--agent", metavar="AGENT", help="For --html: show this agent's policy and values."),
     ] = None,
+    game: Annotated[
+        str | None,
+        Option("--game", metavar="py:MODULE.CLASS", help="The game, if it is one of your own."),
+    ] = None,
 ) -> None:
     """Step through a game record, with each mistake and its cost."""
     from mancala_cli.replay import show_record
 
-    show_record(file, gif, html, agent)
+    show_record(file, gif, html, agent, game)

@@ -93,11 +93,9 @@ def _lost_openings(grades: Sequence[Grade]) -> list[str]:
 def _lost_opening(grade: Grade, loss: Loss) -> Data:
     record = loss.record
     review = review_game(record.game, record.positions(), record.moves, record.forfeit)
-    data = reviewed_playback(record.game, review, record.players)
+    data = reviewed_playback(record.game, review, record.players, tried=loss.action)
     index = len(record.moves) - (not record.forfeit)
     data["review"]["summary"] = review.summary(data["names"], f"opening {loss.opening}")
-    if record.forfeit:
-        data["review"]["summary"] += f" It chose action {loss.action}."
     label = f"Opening {loss.opening}: lost by {printable(grade.agent)} at move {index + 1}"
     return data | {"label": label, "opensAt": index, "near": loss.position.player}
 

@@ -1,14 +1,13 @@
 """A game as the viewer's data. The page holds no rules, so all that it shows is worked out here."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from mancala_env.agents.adapters import SamplingAgent
 from mancala_env.agents.base import PackedAgent
 from mancala_env.checks import printable
-from mancala_env.records.review import Review
+from mancala_env.records.opinions import Opinion, opinions, picks
+from mancala_env.records.review import Review, obstacle
 from mancala_env.render import page, text
 from mancala_env.render.steps import Step, move_steps, opening_steps
 from mancala_env.rules.game import Game
@@ -17,6 +16,9 @@ from mancala_env.rules.trace import Trace
 
 Data = dict[str, Any]
 
+PERSON = "person"
+"""What a record calls somebody who played by hand. The viewer puts their row at the bottom."""
+
 
 def playback(
     game: Game,
@@ -24,48 +26,61 @@ def playback(
     traces: Sequence[Trace],
     names: Sequence[str],
     forfeit: bool = False,
+    tried: int | None = None,
 ) -> Data:
     """A game without judgement.
 
     `turns` has an entry for each position, with its legal `choices` and the `move` made there.
     `opening` has the steps that lead to the first, and `rounds` who owns the holes in each round.
+    After a `forfeit`, the illegal action that was `tried` may be known.
     """
-    names = [printable(name) for name in names]
+    names = text.display_names(names)
     positions = [start, *(trace.after for trace in traces)]
     turns = [_turn(game, position, names) for position in positions]
-    for turn, trace in zip(turns, traces, strict=False):
-        turn["move"] = _move(game, trace, names)
+    turns[0]["note"] = text.origin(game, start, names)
+    for index, trace in enumerate(traces):
+        turns[index]["move"] = _move(game, trace, names)
+        if trace.opening:
+            turns[index + 1]["note"] = text.opening_note(trace.after.round, names)
     if forfeit:
         turns[-1] |= {
-            "player": None,
-            "choices": [],
+            "over": True,
+            "forfeit": text.illegal_move(game, positions[-1], tried),
             "status": text.forfeiture(positions[-1], names),
         }
     opened = start == game.initial() and game.opening()
     return {
         "names": names,
+        "near": int(names[1] == PERSON),
         "letters": text.LETTERS[: len(start.holes)],
         "stores": game.has_stores,
-        "match": game.has_rounds,
+        "match": game.rules.rounds() > 1,
         "rules": game.summary,
         "rounds": {
             number: {"heading": text.heading(game, position), "first": position.holes_of(0)}
             for number, position in {p.round: p for p in positions}.items()
         },
-        "opening": list(map(_step, opening_steps(game, start, opened))) if opened else [],
+        "opening": list(map(_step, opening_steps(game, start, opened, names))) if opened else [],
         "turns": turns,
     }
 
 
 def reviewed_playback(
-    game: Game, review: Review, names: Sequence[str], agent: PackedAgent | None = None
+    game: Game,
+    review: Review,
+    names: Sequence[str],
+    agent: PackedAgent | None = None,
+    tried: int | None = None,
 ) -> Data:
     """A game with its exact values, and what `agent` thinks of each position."""
     traces = list(map(game.trace, review.positions, review.moves))
-    data = playback(game, review.positions[0], traces, names, review.forfeit)
+    data = playback(game, review.positions[0], traces, names, review.forfeit, tried)
     add_review(data, review)
     if agent:
-        _add_opinions(data, agent, review.positions)
+        unfinished = [position for position in review.positions if any(position.holes)]
+        thoughts, actions = opinions(agent, unfinished), picks(agent, unfinished)
+        for turn, position, action in zip(data["turns"], unfinished, actions, strict=False):
+            add_opinion(turn, agent.name, action, thoughts[position])
     return data
 
 
@@ -92,7 +107,11 @@ def add_review(data: Data, review: Review) -> None:
                 "turning": review.changes_result(index),
                 "verdict": review.verdict(index),
             }
-    data["review"] = {"deciding": review.deciding, "summary": review.summary(data["names"])}
+    data["review"] = {
+        "deciding": review.deciding,
+        "summary": review.summary(data["names"]),
+        "obstacle": obstacle(review.game),
+    }
 
 
 def add_margins(turn: Data, margins: Mapping[int, int] | None) -> None:
@@ -114,28 +133,13 @@ def add_previews(turn: Data, game: Game, position: Position) -> None:
         }
 
 
-def _add_opinions(data: Data, agent: PackedAgent, positions: Sequence[Position]) -> None:
-    """Add the move that `agent` picks in every turn, and its policy and values if it has them."""
-    data["agent"] = printable(agent.name)
-    open_turns = [turn for turn in data["turns"] if turn["choices"]]
-    if not open_turns:
-        return
-    states = agent.game.to_states(positions[: len(open_turns)])
-    figures = {
-        key: getattr(agent, method)(states)
-        for key, method in (("policy", "policy"), ("estimate", "action_values"))
-        if hasattr(agent, method)
-    }
-    if isinstance(agent, SamplingAgent):
-        picks = figures["policy"].argmax(axis=1)
-    else:
-        picks = agent.choose(states, np.random.default_rng(0))
-    for row, turn in enumerate(open_turns):
-        turn["pick"] = int(picks[row])
-        for choice in turn["choices"]:
-            for key, values in figures.items():
-                if np.isfinite(value := values[row, choice["action"]]):
-                    choice[key] = round(float(value), 3)
+def add_opinion(turn: Data, name: str, pick: int, opinion: Opinion) -> None:
+    """Tell a turn what the agent of that `name` thinks there, and the move that it would `pick`."""
+    turn["agent"] = {"name": printable(name), "pick": pick}
+    for choice in turn["choices"]:
+        for key, figures in opinion.items():
+            if math.isfinite(figure := figures[choice["action"]]):
+                choice[key] = round(figure, 3)
 
 
 def _turn(game: Game, position: Position, names: Sequence[str]) -> Data:
@@ -143,8 +147,10 @@ def _turn(game: Game, position: Position, names: Sequence[str]) -> Data:
     return {
         **_board(position),
         "player": position.player if legal else None,
+        "over": not legal,
         "status": text.status(position, names),
         "choices": [{"action": action, "hole": own[action]} for action in legal],
+        "barred": text.barred(game, position),
     }
 
 
@@ -164,7 +170,8 @@ def _step(step: Step) -> Data:
         "lifted": step.lifted,
         "path": step.path,
     }
-    return sowing | _board(step.after)
+    between_moves = {"title": step.title, "changing": step.changing} if step.title else {}
+    return sowing | between_moves | _board(step.after)
 
 
 def _board(position: Position) -> Data:

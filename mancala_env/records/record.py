@@ -5,6 +5,7 @@ import dataclasses
 import json
 import operator
 from collections.abc import Iterable
+from html import escape
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -16,7 +17,8 @@ from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentErr
 from mancala_env.files import FileKind, PathLike, prepare_folder, read_json, write_atomically
 from mancala_env.records.playback import Data, replay_page, reviewed_playback
 from mancala_env.records.review import review_game
-from mancala_env.render import page, svg
+from mancala_env.render import page, text
+from mancala_env.render.tables import Layout, Table, as_html
 from mancala_env.rules.game import Game, free_of_charge, uncounted
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
@@ -26,6 +28,7 @@ MAX_RECORD_BYTES = 4 << 20
 
 _KIND = "mancala-env game record"
 _MOVES_IN_REPR = 40
+_MOVES_WITHOUT_SCRIPTS = 100
 
 
 class _Start(pydantic.BaseModel, extra="forbid", defer_build=True):
@@ -107,8 +110,31 @@ class GameRecord:
         return replay_page(self._playback(agent))
 
     def _repr_html_(self) -> str:
-        still = svg.board(self.positions()[-1], game=self.game)
-        return page.notebook_viewer({"games": [self._playback(None)]}, still)
+        return page.notebook_viewer({"games": [self._playback(None)]}, self._without_scripts())
+
+    def _without_scripts(self) -> str:
+        """The boards and the moves, in the few tags that an untrusted notebook keeps."""
+        game, names, traces = self.game, text.display_names(self.players), self.traces()
+        end = traces[-1].after if traces else self.start
+        first, last = (
+            f"<pre>{escape(text.draw_board(game, position, names))}</pre>"
+            for position in (self.start, end)
+        )
+        moves = [
+            (str(n), names[t.before.player], text.name_move(t.before, t.action), text.outline(t))
+            for n, t in enumerate(traces[:_MOVES_WITHOUT_SCRIPTS], 1)
+        ]
+        left_out = len(traces) - len(moves)
+        middle: Layout = [
+            Table(("Move", "By", "Hole:action", "Sowing"), moves) if moves else "",
+            f"Then {left_out:,} more moves." if left_out else "",
+        ]
+        ending: Layout = [
+            f"{text.forfeiture(end, names)}." if self.forfeit else "",
+            "To step through the game, trust this notebook or run the cell again.",
+        ]
+        start = as_html([" against ".join(names), text.origin(game, self.start, names)])
+        return start + first + as_html(middle) + last * bool(moves) + as_html(ending)
 
     def _playback(self, agent: AgentLike | None) -> Data:
         adviser = None if agent is None else make_agent(agent, self.game)
@@ -188,13 +214,13 @@ def record_text(stored: dict[str, Any]) -> str:
 
 
 def _write(path: PathLike, stored: dict[str, Any]) -> None:
-    text = record_text(stored)
-    if len(text) > MAX_RECORD_BYTES:
+    contents = record_text(stored)
+    if len(contents) > MAX_RECORD_BYTES:
         raise FileError(
-            f"Not writing the record {path}: it has {len(text):,} bytes; "
+            f"Not writing the record {path}: it has {len(contents):,} bytes; "
             f"the limit is {MAX_RECORD_BYTES:,}."
         )
-    write_atomically(path, text, FileKind.RECORD)
+    write_atomically(path, contents, FileKind.RECORD)
 
 
 def _items(what: str, values: Any) -> tuple[Any, ...]:

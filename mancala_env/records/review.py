@@ -10,9 +10,10 @@ from mancala_env.engine.storage import from_fields
 from mancala_env.errors import SolverLimitError
 from mancala_env.progress import progress_bar
 from mancala_env.render.text import name_move
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, round_rules
 from mancala_env.rules.position import Position, position_fields
 from mancala_env.rules.trace import Trace
+from mancala_env.solver.assumptions import why_unsolvable
 from mancala_env.solver.match import match_result, round_values
 from mancala_env.solver.solve import MAX_NODES, solve
 
@@ -38,6 +39,12 @@ def quick_margins(game: Game, position: Position) -> dict[int, int] | None:
     return None
 
 
+def obstacle(game: Game) -> str:
+    """Why a position of `game` has no exact values, as it would follow "this position is"."""
+    refused = why_unsolvable(round_rules(game))
+    return "refused by the solver (check_game says why)" if refused else "too slow to solve"
+
+
 def best_action(margins: Mapping[int, int]) -> int:
     """The first action with the highest margin."""
     return max(margins, key=margins.__getitem__)
@@ -48,6 +55,7 @@ class Review:
     """The solver's verdict on a game. Moves are indexed from 0, and numbered from 1 in words.
 
     Attributes:
+        game: The rules.
         positions: The start, then the position after each move.
         moves: The actions played.
         margins: What `solve` says, by the index of each position that it solved quickly.
@@ -55,11 +63,17 @@ class Review:
         forfeit: Whether the last position's mover lost by an illegal move.
     """
 
+    game: Game
     positions: Sequence[Position]
     moves: Sequence[int]
     margins: Mapping[int, Mapping[int, int]]
     results: Mapping[int, tuple[int, int]]
     forfeit: bool
+
+    @property
+    def match(self) -> bool:
+        """Whether the game has several rounds, so that margins and results differ in scope."""
+        return self.game.rules.rounds() > 1
 
     def cost(self, index: int) -> int:
         """The mover's final counters that a move gave away; 0 if it was not judged."""
@@ -73,8 +87,11 @@ class Review:
     def verdict(self, index: int) -> str:
         """What was wrong with a move that had a cost."""
         best, played = (f"{margin:+}" if margin else "0" for margin in self._worth(index))
+        margin = (
+            f"the margin of round {self.positions[index].round}" if self.match else "the margin"
+        )
         return (
-            f"Mistake, cost {self.cost(index)}: the margin goes from {best} to {played}. "
+            f"Mistake, cost {self.cost(index)}: {margin} goes from {best} to {played}. "
             f"Best was {self._best(index)}."
         )
 
@@ -89,7 +106,7 @@ class Review:
         """Which move decided the game, or why none is named. `what` is what to call the game."""
         index, judged = self.deciding, self._judged_ending()
         goes_on = any(self.positions[-1].holes) and not self.forfeit
-        what = what or ("the game so far" if goes_on else "the game")
+        what = what or ("the match" if self.match else "the game") + " so far" * goes_on
         if self.forfeit:
             loser, number = names[self.positions[-1].player], len(self.moves) + 1
             return f"Move {number} decided {what}: an illegal move by {loser} forfeited it."
@@ -103,7 +120,7 @@ class Review:
         if not self.moves:
             return "No move has been made."
         if not judged:
-            return "No deciding move is known: the game is too slow to solve."
+            return f"No deciding move is known: the game is {obstacle(self.game)}."
         if len(judged) < len(self.moves):
             return (
                 f"No move from {judged[-1] + 1} on changed the result. "
@@ -144,7 +161,7 @@ def review_game(
                     results[index] = result_of(position, best), result_of(position, played)
             except SolverLimitError:
                 given_up.add(position.round)
-    return Review(positions, moves, margins, results, forfeit)
+    return Review(game, positions, moves, margins, results, forfeit)
 
 
 def _match_results(game: Game) -> Callable[[Position, int], int]:

@@ -59,22 +59,24 @@ def move_frames(
 
     def scene_of(position: Position) -> Scene:
         scene = Scene.of(game, position, names)
-        return replace(scene, heading=f"{scene.heading}: {move}")
+        doing = move if position.round == trace.before.round else "the start"
+        return replace(scene, heading=f"{scene.heading}: {doing}")
 
     before, steps = trace.before, move_steps(game, trace, names) if detail != "moves" else []
     for count, step in enumerate(steps, 1):
         shown = count <= _LAPS_SHOWN or count >= len(trace.laps)
+        caption = step.title or step.caption
         if shown and detail == "counters" and step.path:
-            yield from _drops(replace(scene_of(before), caption=step.caption), step)
+            yield from _drops(replace(scene_of(before), caption=caption), step)
         landing = step.path[-1] if step.path else None
-        scene = replace(scene_of(step.after), caption=step.caption, highlight=landing)
+        scene = replace(scene_of(step.after), caption=caption, highlight=landing)
         if step.after.captured != before.captured:
             yield scene, _MOVE_MS
         elif shown and detail == "laps":
             yield scene, _LAP_MS
         before = step.after
     after, events = scene_of(trace.after), text.events(trace, names)
-    goes_on = events and not game.is_over(trace.after)
+    goes_on = events and trace.round_counts is None
     yield replace(after, caption=events[-1]) if goes_on else after, _MOVE_MS
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from mancala_env.render import palette
 
-_MODULES = ("dom.js", "board.js", "graph.js", "panels.js", "viewer.js", "play.js")
+_MODULES = ("dom", "board", "graph", "panels", "sowing", "keys", "viewer", "live", "start")
 _STYLES = ("viewer.css", "board.css", "graph.css", "panels.css")
 _NO_SCRIPTS = "<p>The viewer needs JavaScript.</p>"
 _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
@@ -60,7 +60,7 @@ def notebook_viewer(data: Mapping[str, Any], fallback: str) -> str:
 @functools.cache
 def _code() -> str:
     """The viewer's modules in one scope, followed by its markup."""
-    modules = "\n".join(_MODULE_SYNTAX.sub("", _asset(name)) for name in _MODULES)
+    modules = "\n".join(_MODULE_SYNTAX.sub("", _asset(f"{name}.js")) for name in _MODULES)
     style = f".viewer {{ {_colours()} }}\n" + "".join(map(_asset, _STYLES))
     markup = json.dumps(f"<style>{style}</style>{_asset('viewer.html')}").replace("</", "<\\/")
     return f"{modules}\nconst markup = {markup};"

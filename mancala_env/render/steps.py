@@ -19,6 +19,8 @@ class Step:
         lifted: The counters taken in hand, by hole.
         path: Where each of them falls: a hole, or None for the mover's store.
         after: The board and the score once the step's captures are made.
+        title: What it is part of, if that is no player's move: a round's end, or an opening.
+        changing: At the end of a round that another follows, the holes that change hands.
     """
 
     caption: str
@@ -26,33 +28,44 @@ class Step:
     lifted: Mapping[int, int]
     path: Sequence[int | None]
     after: Position
+    title: str = ""
+    changing: Sequence[int] | None = None
 
 
 def move_steps(game: Game, trace: Trace, names: Sequence[str]) -> list[Step]:
     """All that happens from `trace.before` to `trace.after`."""
     mover = trace.before.player
-    steps = list(_laps(trace.before, trace.laps, [trace.laps[0].hole], "Lap"))
-    if trace.round_counts and any(trace.swept):
-        cleared = replace(
-            trace.before, holes=(0,) * len(trace.before.holes), captured=trace.round_counts
-        )
-        steps.append(Step(text.sweeping(trace, names), mover, {}, (), cleared))
-    if trace.after.round > trace.before.round:
-        steps += opening_steps(game, trace.after, trace.opening)
-    return steps
+    steps = list(_laps(trace.before, trace.laps, [trace.laps[0].hole]))
+    if trace.round_counts is None:
+        return steps
+    board = replace(trace.before, holes=(0,) * len(trace.before.holes), captured=trace.round_counts)
+    clearing = Step(text.sweeping(trace, names), mover, {}, (), board)
+    if trace.after.round == trace.before.round:
+        return steps + [clearing] * any(trace.swept)
+    result = replace(
+        clearing,
+        caption=" ".join([clearing.caption, *text.handover(trace, names)]).strip(),
+        title=text.round_result(trace, names),
+        changing=text.changing_hands(trace),
+    )
+    return [*steps, result, *opening_steps(game, trace.after, trace.opening, names)]
 
 
-def opening_steps(game: Game, first: Position, laps: Sequence[TracedLap]) -> list[Step]:
+def opening_steps(
+    game: Game, first: Position, laps: Sequence[TracedLap], names: Sequence[str]
+) -> list[Step]:
     """The filling of the holes and the opening `laps`, which lead to a round's `first` position."""
     size, starter = len(first.holes), text.starter(first.round)
-    filled = replace(first, holes=(game.counters // size,) * size, captured=(0, 0), player=starter)
-    filling = Step(f"Round {first.round}: the holes are filled", starter, {}, (), filled)
-    return [filling, *_laps(filled, laps, first.holes_of(starter), "Opening, lap")]
+    each = game.counters // size
+    filled = replace(first, holes=(each,) * size, captured=(0, 0), player=starter)
+    words = f"Every hole is filled with {each}, and nobody has taken any."
+    filling = Step(words, starter, {}, (), filled, f"Round {first.round} begins")
+    title = f"The opening, played for {names[starter]}"
+    sown = _laps(filled, laps, first.holes_of(starter))
+    return [filling, *(replace(step, title=title) for step in sown)]
 
 
-def _laps(
-    position: Position, laps: Sequence[TracedLap], sources: Sequence[int], label: str
-) -> Iterator[Step]:
+def _laps(position: Position, laps: Sequence[TracedLap], sources: Sequence[int]) -> Iterator[Step]:
     """The first lap takes equally from each of `sources`."""
     mover, captured = position.player, list(position.captured)
     for number, lap in enumerate(laps, 1):
@@ -60,7 +73,7 @@ def _laps(
         captured[mover] += lap.captured
         words = text.sowing(lap, from_all=len(holes) > 1)
         yield Step(
-            f"{label} {number} of {len(laps)}: {words}" if len(laps) > 1 else words.capitalize(),
+            f"Lap {number} of {len(laps)}: {words}" if len(laps) > 1 else words.capitalize(),
             mover,
             dict.fromkeys(holes, lap.counters // len(holes)),
             lap.path,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mancala_env.checks import printable
 from mancala_env.engine.move import LAP_LIMIT
 from mancala_env.engine.state import STALL
 from mancala_env.rules.game import Game
@@ -16,14 +17,35 @@ _BRACKETS = (("[", "]"), ("(", ")"))
 _LAPS_AT_EACH_END = 4
 
 
+def display_names(names: Sequence[str]) -> list[str]:
+    """The players' names, safe to print, and told apart if they are the same."""
+    shown = list(map(printable, names))
+    return shown if shown[0] != shown[1] else [f"{name} #{n}" for n, name in enumerate(shown, 1)]
+
+
 def status(position: Position, names: Sequence[str] = PLAYERS) -> str:
     """Who is to move, or who has won."""
     if any(position.holes):
         return f"{names[position.player]} to move"
-    low, high = sorted(position.captured)
-    if low == high:
-        return f"Game over: a draw, {high}-{low}"
-    return f"Game over: won by {names[position.captured.index(high)]}, {high}-{low}"
+    return f"Game over: {_result(position.captured, names)}"
+
+
+def origin(game: Game, start: Position, names: Sequence[str]) -> str:
+    """How a record comes to begin at `start`. Nothing, if that is a usual start with no opening."""
+    if start == game.initial():
+        return opening_note(start.round, names) if game.opening() else ""
+    # Every move either captures or is quiet.
+    if not any(start.captured) and not start.quiet:
+        return "The record begins with the counters dealt out, and not at the usual start."
+    return (
+        "The record begins partway through a game. The moves that led here, "
+        "such as an evaluation's random opening, are not in it."
+    )
+
+
+def opening_note(number: int, names: Sequence[str]) -> str:
+    """Why the board is not even at the first move of round `number`."""
+    return f"The opening involves no choice, and was played for {names[starter(number)]}."
 
 
 def heading(game: Game, position: Position) -> str:
@@ -52,6 +74,8 @@ def draw_board(game: Game, position: Position, names: Sequence[str] = PLAYERS) -
         for player, (left, right) in enumerate(_BRACKETS)
     ]
     footer = status(position, names)
+    if forbidden := barred(game, position):
+        footer += f" (not allowed: {_letters(forbidden)})"
     if position.quiet:
         footer += f" (quiet moves: {position.quiet} of {STALL})"
     lines = [
@@ -64,6 +88,12 @@ def draw_board(game: Game, position: Position, names: Sequence[str] = PLAYERS) -
     return "\n".join(line.rstrip() for line in [*lines, footer])
 
 
+def barred(game: Game, position: Position) -> list[int]:
+    """The mover's holes that have counters, but that the rules do not allow."""
+    own, legal = position.holes_of(position.player), game.legal_actions(position)
+    return [hole for action, hole in enumerate(own) if position.holes[hole] and action not in legal]
+
+
 def name_move(position: Position, action: int) -> str:
     """A move as the board labels it: its hole's letter and its action."""
     own = position.holes_of(position.player)
@@ -73,6 +103,13 @@ def name_move(position: Position, action: int) -> str:
 def forfeiture(position: Position, names: Sequence[str]) -> str:
     """The status of a game that the mover lost by an illegal move."""
     return f"Game over: forfeited by {names[position.player]}, with an illegal move"
+
+
+def illegal_move(game: Game, position: Position, action: int | None) -> str:
+    """The illegal `action` that was tried, if it is known, and the moves that were legal."""
+    legal = ", ".join(name_move(position, choice) for choice in game.legal_actions(position))
+    tried = "" if action is None else f"The move tried was {name_move(position, action)}. "
+    return f"{tried}The legal moves were {legal}."
 
 
 def starter(number: int) -> int:
@@ -123,12 +160,40 @@ def events(trace: Trace, names: Sequence[str]) -> list[str]:
     return _move_events(trace, names) + _round_events(trace, names)
 
 
+def round_result(trace: Trace, names: Sequence[str]) -> str:
+    """Who won the round that a move ended."""
+    return f"Round {trace.before.round} is over: {_result(trace.round_counts or (), names)}"
+
+
+def changing_hands(trace: Trace) -> list[int]:
+    """The holes that have another owner after a move."""
+    return sorted(set(trace.before.holes_of(0)) ^ set(trace.after.holes_of(0)))
+
+
+def handover(trace: Trace, names: Sequence[str]) -> list[str]:
+    """Who owns which holes in the round that a move began."""
+    after, letters = trace.after, _letters(changing_hands(trace))
+    taker, others = names[after.owned < trace.before.owned], len(after.holes) - after.owned
+    return [
+        f"Holes change hands, by the counters taken: {letters} to {taker}."
+        if letters
+        else "No holes change hands.",
+        f"The next round has {after.owned} for {names[0]} and {others} for {names[1]}.",
+    ]
+
+
+def _result(counts: Sequence[int], names: Sequence[str]) -> str:
+    low, high = sorted(counts)
+    winner = "a draw" if low == high else f"won by {names[counts.index(high)]}"
+    return f"{winner}, {high}-{low}"
+
+
 def _move_events(trace: Trace, names: Sequence[str]) -> list[str]:
     lines = []
     if trace.endless:
         lines.append(f"The sowing is stopped after {LAP_LIMIT:,} laps.")
     if trace.passed is not None:
-        lines.append(f"Pass: {names[trace.passed]} has no counters to move.")
+        lines.append(f"Pass: there is no move for {names[trace.passed]}.")
     if trace.extra_move:
         in_store = trace.laps[-1].landing is None
         cause = "ending in the store" if in_store else f"capturing {trace.captured}"
@@ -139,16 +204,11 @@ def _move_events(trace: Trace, names: Sequence[str]) -> list[str]:
 
 
 def _round_events(trace: Trace, names: Sequence[str]) -> list[str]:
-    if trace.round_counts is None:
-        return []
-    before, after = trace.before, trace.after
-    counts = ", ".join(f"{name} {n}" for name, n in zip(names, trace.round_counts, strict=True))
-    lines = [f"Round {before.round} is over: {counts}."]
-    if after.round > before.round:
-        change = "No holes change hands" if after.owned == before.owned else "Holes change hands"
-        others = len(after.holes) - after.owned
-        lines.append(f"{change}: {after.owned} for {names[0]}, {others} for {names[1]}.")
-    return lines
+    if trace.after.round > trace.before.round:
+        return [f"{round_result(trace, names)}.", *handover(trace, names)]
+    if trace.round_counts and trace.before.round > 1:
+        return [f"{round_result(trace, names)}.", "That decides the match."]
+    return []
 
 
 def _laps(laps: Sequence[TracedLap], *, opening: bool = False) -> list[str]:
@@ -162,6 +222,10 @@ def _laps(laps: Sequence[TracedLap], *, opening: bool = False) -> list[str]:
         summary = f"  ... {len(hidden)} more laps" + (f", capturing {taken}" if taken else "")
         lines[_LAPS_AT_EACH_END:-_LAPS_AT_EACH_END] = [summary]
     return lines
+
+
+def _letters(holes: Sequence[int]) -> str:
+    return ", ".join(LETTERS[hole] for hole in holes)
 
 
 def _place(hole: int | None) -> str:

@@ -1,6 +1,6 @@
 // The board and both scores. It draws the counts that it is given.
 
-import { badge, enable, html, isBest, onPress, signed, svg } from "./dom.js";
+import { badge, enable, html, isBest, onCommand, signed, svg } from "./dom.js";
 
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
@@ -19,13 +19,12 @@ export class Board {
       const column = 1 + margin + (turned < row ? turned : size - 1 - turned);
       view.element.style.gridColumn = chip.style.gridColumn = column;
       view.element.dataset.hole = hole;
-      onPress(view.element, () => onChoose(hole));
+      onCommand(view.element, () => onChoose(hole));
       for (const type of ["pointerenter", "focus"]) {
         view.element.addEventListener(type, () => onPoint(hole));
       }
-      for (const type of ["pointerleave", "blur"]) {
-        view.element.addEventListener(type, () => onPoint(null));
-      }
+      view.element.addEventListener("pointerleave", () => onPoint(null));
+      view.element.addEventListener("blur", () => view.element.matches(":hover") || onPoint(null));
       return { ...view, chip };
     });
     this.stores = (game.stores ? [0, 1] : []).map((player) => {
@@ -62,6 +61,7 @@ export class Board {
       fill(view, holes[hole]);
       view.element.dataset.owner = owner;
       view.element.setAttribute("aria-label", label);
+      view.element.classList.remove("barred");
       view.chip.replaceChildren();
       view.chip.classList.remove("best");
     });
@@ -76,8 +76,13 @@ export class Board {
     this.hand.hidden = true;
   }
 
-  /** Put each of a turn's exact values beside its hole. */
+  /** Put each of a turn's exact values beside its hole, and say which holes are not allowed. */
   label(turn) {
+    for (const hole of turn.barred) {
+      const { element } = this.holes[hole];
+      element.classList.add("barred");
+      element.setAttribute("aria-label", `${element.getAttribute("aria-label")}, not allowed`);
+    }
     for (const choice of turn.choices) {
       const { chip, element } = this.holes[choice.hole];
       const best = isBest(turn, choice) || turn.hint?.action === choice.action;
@@ -97,11 +102,11 @@ export class Board {
     });
   }
 
-  /** Ring one hole or store, with a word on it. Without a `view`, ring none. */
-  mark(view, word = "") {
-    for (const other of [...this.holes, ...this.stores]) {
-      other.element.classList.toggle("marked", other === view);
-      other.word.textContent = other === view ? word : "";
+  /** Ring these holes or stores and no others, with a word on each. */
+  mark(views = [], word = "") {
+    for (const view of [...this.holes, ...this.stores]) {
+      view.element.classList.toggle("marked", views.includes(view));
+      view.word.textContent = views.includes(view) ? word : "";
     }
   }
 
@@ -112,7 +117,7 @@ export class Board {
 
   /** Move the hand, with the counters left in it, over a hole or store. */
   carry(view, counters, milliseconds) {
-    this.mark(view);
+    this.mark([view]);
     const [x, y] = this.centre(view.pit);
     Object.assign(this.hand.style, { left: x, top: y, transitionDuration: `${milliseconds}ms` });
     this.hand.textContent = counters;

@@ -14,6 +14,11 @@ function filled(element, attributes, children) {
   return element;
 }
 
+/** A player's shape and name. */
+export function playerName(game, player) {
+  return html("span", { class: "player" }, badge(player), html("bdi", {}, game.names[player]));
+}
+
 /** A player's shape: round for player 0 and square for player 1, like their holes. */
 export function badge(player) {
   return html("span", { class: "badge", "data-owner": player, "aria-hidden": true });
@@ -44,7 +49,23 @@ export function enable(button, enabled) {
 }
 
 export function onPress(button, action) {
-  button.addEventListener("click", () => {
-    if (button.getAttribute("aria-disabled") !== "true") action();
+  button.addEventListener("click", (event) => {
+    if (button.getAttribute("aria-disabled") !== "true") action(event);
   });
+}
+
+/** Like `onPress`, but a double click counts once. */
+export function onCommand(button, action) {
+  onPress(button, (event) => event.detail > 1 || action(event));
+}
+
+/** Keep a menu's choice from one visit to the next, where the browser allows that. */
+export function remember(select, name) {
+  try {
+    const kept = localStorage.getItem(name);
+    if ([...select.options].some((option) => option.value === kept)) select.value = kept;
+    select.addEventListener("change", () => localStorage.setItem(name, select.value));
+  } catch {
+    // A sandboxed frame has no storage.
+  }
 }

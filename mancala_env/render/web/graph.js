@@ -1,6 +1,6 @@
 // The exact value through the game, with the mistakes marked on it.
 
-import { badge, html, signed, svg } from "./dom.js";
+import { html, playerName, signed, svg } from "./dom.js";
 
 const HEIGHT = 190;
 const [LEFT, RIGHT, TOP, BOTTOM] = [34, 26, 26, 46];
@@ -39,7 +39,7 @@ export class Graph {
       const width = x(length < 0 ? values.length - 1 : offset + length) - x(offset);
       const box = { x: x(offset), y: y(1), width, height: y(-1) - y(1) };
       shapes.push(svg("rect", { class: "unsolved", ...box }));
-      if (width > 100) shapes.push(text(box.x + width / 2, y(0.3), "middle", "too slow to solve"));
+      if (width > 100) shapes.push(text(box.x + width / 2, y(0.3), "middle", "not solved"));
     });
     for (const share of [1, 0, -1]) {
       shapes.push(
@@ -67,9 +67,9 @@ export class Graph {
       }
     });
 
-    const guesses = runs(turns.map((turn, offset) => [x(offset), y(estimate(turn, near))]));
+    const guesses = runs(turns.map((turn, n) => [x(n), y(estimate(turn, near))])).flat();
     if (guesses.length) {
-      shapes.push(svg("path", { class: "estimate", d: line(guesses) }));
+      shapes.push(svg("path", { class: "estimate", d: line([guesses]) }));
       for (const share of [1, -1])
         shapes.push(text(LEFT + this.width + 7, y(share), "start", signed(share)));
     }
@@ -86,13 +86,7 @@ export class Graph {
       return [mark];
     });
     const leads = (player, side) =>
-      html(
-        "span",
-        { class: `leads ${side}` },
-        badge(player),
-        html("bdi", {}, game.names[player]),
-        "ahead",
-      );
+      html("span", { class: `leads ${side}` }, playerName(game, player), "ahead");
     const label = { role: "img", "aria-label": "The exact margin before each move" };
     this.element.replaceChildren(
       svg("svg", { width: "100%", height: HEIGHT, ...label }, ...shapes, this.cursor),

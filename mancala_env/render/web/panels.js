@@ -1,6 +1,6 @@
 // The words beside the board: the last move, the mover's choices and the list of moves.
 
-import { badge, html, isBest, moveName, played, signed } from "./dom.js";
+import { badge, html, isBest, moveName, played, playerName, signed } from "./dom.js";
 
 /** What led to turn `index`, and what is wrong with the move made there. */
 export function story(game, index) {
@@ -12,48 +12,70 @@ export function story(game, index) {
       html(
         "p",
         {},
-        `Last move, ${move}: ${before.move.outline}. `,
+        `Previous move, ${move}: ${before.move.outline}. `,
         html("b", {}, before.move.events.join(" ")),
       ),
     );
-  } else if (game.opening.length) {
-    lines.push(html("p", {}, "The opening involves no choice, and has been played."));
   }
-  if (turn.hint) lines.push(html("p", { class: "verdict" }, turn.hint.words));
-  if (turn.move?.mistake) {
-    const words = `Plays ${moveName(game, played(turn))}. ${turn.move.mistake.verdict}`;
-    lines.push(html("p", { class: "verdict" }, words));
-  }
-  return lines;
+  if (turn.note) lines.push(html("p", {}, turn.note));
+  const mistake = turn.move?.mistake;
+  const verdicts = [
+    turn.hint?.words,
+    turn.forfeit,
+    mistake && `Plays ${moveName(game, played(turn))}. ${mistake.verdict}`,
+  ];
+  return [...lines, ...paragraphs("verdict", verdicts)];
 }
 
-/** A table of the moves open in a turn, with the exact values beside the agent's. */
-export function choices(game, turn) {
-  if (!turn.choices.length) return [html("p", { class: "note" }, "The game is over.")];
+/** A table of the moves open at turn `index`, with the exact values beside the agent's. */
+export function choices(game, index) {
+  const turn = game.turns[index];
+  if (!turn.choices.length) return [html("h3", {}, "Choices"), ...paragraphs("note", ["None."])];
   const has = (key) => turn.choices.some((choice) => key in choice);
-  const figure = (value, digits) => (value === undefined ? "?" : signed(value, digits));
+  const exact = game.match ? "Round" : "Exact";
   const columns = [
     ["Move", (choice) => [html("b", {}, moveName(game, choice)), ...tags(turn, choice)]],
-    ["Exact", (choice) => [isBest(turn, choice) && "\u2605 ", figure(choice.margin)]],
+    turn.solved && [exact, (choice) => [isBest(turn, choice) && "\u2605 ", signed(choice.margin)]],
     has("policy") && ["Policy", (choice) => share(choice.policy ?? 0)],
-    has("estimate") && ["Value", (choice) => [figure(choice.estimate, 2)]],
+    has("estimate") && ["Value", (choice) => ["estimate" in choice && signed(choice.estimate, 2)]],
   ].filter(Boolean);
   const head = html("tr", {}, ...columns.map(([heading]) => html("th", {}, heading)));
   const rows = turn.choices.map((choice) =>
     html("tr", {}, ...columns.map(([, cell]) => html("td", {}, ...cell(choice)))),
   );
-  const illegal = "pick" in turn && !turn.choices.some((choice) => choice.action === turn.pick);
+  const { agent } = turn;
+  const scope = game.match ? `in round ${turn.round} alone, not the match, ` : "";
   const notes = [
-    turn.solved
-      ? `Exact is the mover's final margin${game.match ? " in this round" : ""}.`
-      : "This position is too slow to solve.",
-    game.agent && `Agent: ${game.agent}.`,
-    illegal && `It picks the illegal action ${turn.pick}.`,
+    turn.solved && `${exact}: the mover's final margin ${scope}with perfect play.`,
+    agent && `Agent: ${agent.name}.`,
+    has("estimate") &&
+      `Value: the ${game.match ? "round's " : ""}result that it expects, from \u22121 to +1.`,
+    agent &&
+      !turn.choices.some((choice) => choice.action === agent.pick) &&
+      `It picks the illegal action ${agent.pick}.`,
   ];
   return [
+    html(
+      "h3",
+      {},
+      `Choices at move ${index + 1} `,
+      html("small", {}, playerName(game, turn.player)),
+    ),
+    ...(turn.solved ? [] : [unsolved(game, index)]),
     html("table", {}, html("thead", {}, head), html("tbody", {}, ...rows)),
-    ...notes.filter(Boolean).map((words) => html("p", { class: "note" }, words)),
+    ...paragraphs("note", notes),
   ];
+}
+
+/** Why turn `index` has no exact values, and where to find some. */
+function unsolved(game, index) {
+  const next = game.turns.findIndex((turn, later) => later > index && turn.solved);
+  return html(
+    "p",
+    { class: "unsolved" },
+    `No exact values: this position is ${game.review.obstacle}. `,
+    next > 0 && html("button", { "data-turn": next }, `They begin at move ${next + 1}`),
+  );
 }
 
 /** One line of the list of moves. */
@@ -77,8 +99,15 @@ export function moveLine(game, index) {
   );
 }
 
+function paragraphs(kind, texts) {
+  return texts.filter(Boolean).map((words) => html("p", { class: kind }, words));
+}
+
 function tags(turn, choice) {
-  const words = [choice === played(turn) && "played", choice.action === turn.pick && "agent"];
+  const words = [
+    choice === played(turn) && "played",
+    choice.action === turn.agent?.pick && "agent",
+  ];
   return words.filter(Boolean).map((word) => html("span", { class: `tag ${word}` }, word));
 }
 

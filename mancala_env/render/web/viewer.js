@@ -1,13 +1,15 @@
 // Plays back a game that Python has worked out, by move, by lap or counter by counter.
 
 import { Board } from "./board.js";
-import { enable, html, moveName, onPress, played } from "./dom.js";
+import { enable, html, moveName, onCommand, onPress, played, playerName, remember } from "./dom.js";
 import { Graph } from "./graph.js";
+import { listenToKeys } from "./keys.js";
 import { choices, moveLine, story } from "./panels.js";
+import { duration, sow } from "./sowing.js";
 
-const [DROP_MS, LIFT_MS, CAPTURE_MS, MOVE_MS] = [190, 380, 800, 700];
-const LAPS_AT_FULL_LENGTH = 4;
-const LAPS_SOWN_IN_FULL = 24;
+const [LONGEST_MOVE_MS, BETWEEN_MOVES_MS, FLIP_MS] = [5000, 700, 125];
+// Hurried more than this, counters cannot be followed, so whole laps flip past instead.
+const MOST_HASTE = 4;
 const MOVES_AT_ONCE = 250;
 
 export class Viewer {
@@ -15,14 +17,18 @@ export class Viewer {
   constructor(root, keys) {
     this.root = root;
     const named = [...root.querySelectorAll("[data-part]")];
-    this.parts = Object.fromEntries(named.map((element) => [element.dataset.part, element]));
-    this.graph = new Graph(this.parts.graph, (turn) => this.goToTurn(turn));
+    const parts = Object.fromEntries(named.map((element) => [element.dataset.part, element]));
+    this.parts = parts;
+    this.graph = new Graph(parts.graph, (turn) => this.goToTurn(turn));
     this.cursor = 0;
     // Counts interruptions. An animation ends as soon as this is not the number that it began with.
     this.epoch = 0;
     this.playing = false;
-    // While a person is to move, a function that plays their choice.
-    this.onChoose = null;
+    // Whether the game's end is the present, and whether playing has stopped at a round's result.
+    this.live = false;
+    this.held = false;
+    this.turned = false;
+    this.offered = [];
 
     const actions = {
       start: () => this.goToTurn(0),
@@ -35,23 +41,32 @@ export class Viewer {
       mistakeBack: () => this.goToTurn(this.mistakes.findLast((turn) => turn < this.turn)),
       mistakeOn: () => this.goToTurn(this.mistakes.find((turn) => turn > this.turn)),
       deciding: () => this.goToTurn(this.game.review.deciding),
+      resume: () => (this.held ? this.play() : this.goTo(this.end)),
+      turnBoard: () => this.turnBoard(),
     };
-    for (const [name, action] of Object.entries(actions)) onPress(this.parts[name], action);
-    this.parts.seek.addEventListener("input", (event) => this.goToTurn(Number(event.target.value)));
-    this.parts.moves.addEventListener("click", (event) => {
-      const line = event.target.closest("[data-turn]");
-      if (line) this.goToTurn(Number(line.dataset.turn));
-    });
-    keys.addEventListener("keydown", (event) => this.press(event));
+    for (const [name, action] of Object.entries(actions)) onPress(parts[name], action);
+    for (const part of [parts.seek, parts.rounds]) {
+      part.addEventListener("input", () => this.goToTurn(Number(part.value)));
+    }
+    for (const part of [parts.moves, parts.choices]) {
+      onCommand(part, ({ target }) => {
+        const link = target.closest("button[data-turn]");
+        if (link) this.goToTurn(Number(link.dataset.turn));
+      });
+    }
+    remember(parts.speed, "mancala-speed");
+    listenToKeys(root, keys, (letter) =>
+      this.choose([...(this.game?.letters ?? "")].indexOf(letter)),
+    );
   }
 
   /** Take a game, or a later state of the same one. It is drawn by the next `goTo` or `play`. */
-  load(game, near) {
+  load(game) {
+    const near = game.near ^ this.turned;
     const seating = JSON.stringify([game.letters, game.names, near]);
     if (seating !== this.seating) {
-      const onChoose = (hole) => this.onChoose(this.offered.find((choice) => choice.hole === hole));
       this.board = new Board(this.parts, game, near, {
-        onChoose,
+        onChoose: (hole) => this.choose(hole),
         onPoint: (hole) => this.point(hole),
       });
     }
@@ -60,28 +75,50 @@ export class Viewer {
 
     // A frame is the board after one step. `stops` are the frames at which somebody is to move.
     const steps = game.opening.length ? game.opening : [game.turns[0]];
-    this.frames = steps.map((step) => ({ ...step, turn: 0, lap: 0 }));
+    this.frames = steps.map((step) => ({ ...step, turn: 0 }));
     this.stops = game.turns.map(({ move }, turn) => {
       const stop = this.frames.length - 1;
-      this.frames.push(...(move?.steps ?? []).map((step, lap) => ({ ...step, turn, lap })));
+      this.frames.push(...(move?.steps ?? []).map((step) => ({ ...step, turn })));
       return stop;
     });
     this.end = this.frames.length - 1;
     this.mistakes = game.turns.flatMap((turn, index) => (turn.move?.mistake ? [index] : []));
 
     const { parts } = this;
-    parts.players.replaceChildren(
-      html("bdi", {}, game.names[0]),
-      " against ",
-      html("bdi", {}, game.names[1]),
-    );
+    parts.players.replaceChildren(playerName(game, 0), "against", playerName(game, 1));
+    const rounds = Object.keys(game.rounds).map((round) => {
+      const value = game.turns.findIndex((turn) => turn.round === Number(round));
+      return html("option", { value }, `Round ${round}`);
+    });
+    parts.rounds.replaceChildren(...rounds);
+    parts.rounds.hidden = !game.match;
     parts.rules.replaceChildren(...game.rules.split("\n\n").map((words) => html("p", {}, words)));
     parts.seek.max = game.turns.length - 1;
     parts.summary.textContent = game.review?.summary ?? "";
-    parts.scope.hidden = !game.match;
     parts.deciding.hidden = !Number.isInteger(game.review?.deciding);
-    parts.agentKey.hidden = !game.turns[0].choices.some((choice) => "estimate" in choice);
-    for (const part of [parts.banner, parts.chart, parts.analysis]) part.hidden = !game.review;
+    parts.agentKey.hidden = !game.turns.some((turn) => "estimate" in (turn.choices[0] ?? {}));
+    for (const part of [parts.banner, parts.chart, parts.choices]) part.hidden = !game.review;
+    this.root.classList.toggle("match", game.match);
+    this.root.classList.toggle("reviewed", Boolean(game.review));
+  }
+
+  turnBoard() {
+    this.turned = !this.turned;
+    this.load(this.game);
+    this.goTo(this.cursor, this.held);
+  }
+
+  /** Give the function that plays a person's action, or null while they may not move. */
+  offer(onChoose) {
+    this.onChoose = onChoose;
+    if (!this.playing && !this.sowing) this.draw();
+  }
+
+  /** Play a hole, and say whether it was on offer. */
+  choose(hole) {
+    const choice = this.offered.find((choice) => choice.hole === hole);
+    if (choice) this.onChoose(choice.action);
+    return Boolean(choice);
   }
 
   goToTurn(turn) {
@@ -89,10 +126,9 @@ export class Viewer {
   }
 
   /** Stop any animation and show a frame. */
-  goTo(frame) {
+  goTo(frame, held = false) {
     this.epoch += 1;
-    this.playing = false;
-    this.sowing = false;
+    Object.assign(this, { playing: false, sowing: false, held });
     this.cursor = Math.min(Math.max(frame, 0), this.end);
     this.draw();
   }
@@ -102,75 +138,65 @@ export class Viewer {
     this.play();
   }
 
-  /** Animate to the end of the game, however long it grows meanwhile. */
+  /** Animate to the end of the round, or of the game however long it grows meanwhile. */
   async play() {
     if (this.playing) return;
     const epoch = ++this.epoch;
-    this.playing = true;
-    while (this.cursor < this.end && this.speed < Infinity) {
-      if (!(await this.sow(epoch))) return;
-      const pausing = this.cursor < this.end && this.stops.includes(this.cursor);
-      if (pausing && !(await this.wait(MOVE_MS, epoch))) return;
+    Object.assign(this, { playing: true, held: false });
+    while (this.cursor < this.end) {
+      if (this.speed === Infinity) this.cursor += 1;
+      else if (!(await this.run(this.onward(), epoch))) return;
+      if (this.frames[this.cursor].changing) return this.goTo(this.cursor, true);
     }
     this.goTo(this.end);
   }
 
   lapOn() {
     this.goTo(this.cursor + (this.sowing || this.speed === Infinity ? 1 : 0));
-    if (this.cursor < this.end && this.speed < Infinity) this.sow(this.epoch);
+    if (this.cursor < this.end && this.speed < Infinity) this.run(this.step(1), this.epoch);
   }
 
-  /** Animate the next step. False if that was interrupted. */
-  async sow(epoch) {
-    const { board } = this;
-    const [before, step] = this.frames.slice(this.cursor, this.cursor + 2);
-    const now = { holes: [...before.holes], captured: [...before.captured], round: before.round };
-    // A long relay gathers speed, and an endless one shows only some of its laps.
-    const haste = this.playing ? Math.max(1, (step.lap + 1) / LAPS_AT_FULL_LENGTH) : 1;
-    if (this.playing && step.lap >= LAPS_SOWN_IN_FULL) {
-      const left = this.stops[step.turn + 1] - this.cursor;
-      this.cursor += Math.ceil(left / 8);
-      this.draw();
-      return this.wait(DROP_MS / 2, epoch);
+  /** Wait out an animation, which yields its pauses. False if it was interrupted. */
+  async run(animation, epoch) {
+    for (const milliseconds of animation) {
+      await new Promise((resolve) => setTimeout(resolve, milliseconds));
+      if (epoch !== this.epoch) return false;
     }
-
-    this.sowing = true;
-    this.draw(step);
-    const sources = Object.entries(step.lifted);
-    for (const [hole, counters] of sources) now.holes[hole] -= counters;
-    let inHand = step.path.length;
-    if (inHand) {
-      board.draw(now, step.mover);
-      board.carry(board.at(sources.at(-1)[0]), inHand, 0);
-      if (!(await this.wait(LIFT_MS / haste, epoch))) return false;
-    }
-    for (const hole of step.path) {
-      board.carry(board.at(hole, step.mover), inHand, DROP_MS / haste / this.speed);
-      if (!(await this.wait(DROP_MS / haste, epoch))) return false;
-      if (hole === null) now.captured[step.mover] += 1;
-      else now.holes[hole] += 1;
-      inHand -= 1;
-      board.draw(now, step.mover);
-    }
-    const taken = now.holes.map((counters, hole) => counters - step.holes[hole]);
-    const capture = step.round === now.round && taken.some((counters) => counters > 0);
-    if (capture) {
-      if (!(await this.wait(LIFT_MS / haste, epoch))) return false;
-      board.draw(step, step.mover);
-      taken.forEach((counters, hole) => {
-        if (counters > 0) board.take(hole, counters, CAPTURE_MS / this.speed);
-      });
-    }
-    if ((capture || !step.path.length) && !(await this.wait(CAPTURE_MS, epoch))) return false;
-    this.sowing = false;
-    this.cursor += 1;
-    this.draw();
     return true;
   }
 
-  async wait(milliseconds, epoch) {
-    await new Promise((resolve) => setTimeout(resolve, milliseconds / this.speed));
-    return epoch === this.epoch;
+  /** The next step, hurried so that its whole move, or opening, keeps within the longest time. */
+  *onward() {
+    const { frames } = this;
+    const { turn, title } = frames[this.cursor + 1];
+    const time = (laps) => laps.reduce((sum, n) => sum + duration(frames[n - 1], frames[n]), 0);
+    const [first, ...relays] = frames.flatMap((frame, n) =>
+      n && frame.turn === turn && frame.title === title ? [n] : [],
+    );
+    // The first lap shows what was chosen, so it may have half of the time.
+    const lead = Math.min(time([first]), LONGEST_MOVE_MS / (relays.length ? 2 : 1));
+    const [laps, allowed] =
+      this.cursor < first ? [[first], lead] : [relays, LONGEST_MOVE_MS - lead];
+    const haste = Math.max(time(laps) / allowed, 1);
+    if (haste > MOST_HASTE) {
+      const stride = Math.ceil((laps.length * FLIP_MS) / allowed);
+      this.cursor = Math.min(this.cursor + stride, laps.at(-1));
+      this.draw();
+      yield allowed / Math.ceil(laps.length / stride) / this.speed;
+    } else yield* this.step(haste);
+    if (this.cursor < this.end && this.stops.includes(this.cursor)) {
+      yield BETWEEN_MOVES_MS / this.speed;
+    }
+  }
+
+  *step(haste) {
+    const [before, step] = this.frames.slice(this.cursor, this.cursor + 2);
+    this.sowing = true;
+    this.draw(step);
+    yield* sow(this.board, before, step, haste * this.speed);
+    this.sowing = false;
+    this.cursor += 1;
+    this.draw();
   }
 
   get speed() {
@@ -185,25 +211,27 @@ export class Viewer {
     const step = stop < 0 ? (coming ?? frame) : null;
     this.turn = step ? step.turn : stop;
     const turn = game.turns[this.turn];
-    const opening = step && cursor < this.stops[0];
+    const past = this.live && !this.playing && !this.held && cursor < this.end;
 
-    board.draw(frame, step ? step.mover : turn.player);
-    let [title, lines] = [turn.status, story(game, this.turn)];
-    if (step) {
-      title = opening
-        ? "The opening"
-        : `${moveName(game, played(turn))} by ${game.names[turn.player]}`;
-      lines = [html("p", {}, step.caption)];
-      if (step.path.length) board.mark(board.at(step.path.at(-1), step.mover));
-    } else {
+    const nobodyMoves = step ? step.changing : turn.over || (past && !game.review);
+    board.draw(frame, nobodyMoves ? null : (step?.mover ?? turn.player));
+    if (!step) {
       board.label(turn);
-      if (turn.move) board.mark(board.at(played(turn).hole), "plays");
-    }
-    parts.status.textContent =
-      turn.player === null || opening ? title : `Move ${this.turn + 1}: ${title}`;
-    parts.story.replaceChildren(...lines);
+      if (turn.move) board.mark([board.at(played(turn).hole)], "plays");
+    } else if (step.changing) {
+      board.mark(
+        step.changing.map((hole) => board.at(hole)),
+        "changes",
+      );
+    } else if (step.path.length) board.mark([board.at(step.path.at(-1), step.mover)]);
+
+    parts.status.textContent = this.status(step, past);
+    parts.story.replaceChildren(...(step ? [html("p", {}, step.caption)] : story(game, this.turn)));
     parts.caption.setAttribute("aria-busy", this.playing);
     parts.heading.textContent = game.rounds[frame.round].heading;
+    parts.rounds.selectedIndex = frame.round - game.turns[0].round;
+    parts.resume.hidden = !this.held && !(past && !game.review);
+    parts.resume.textContent = this.held ? `Start round ${frame.round + 1}` : "Back to the game";
     this.offered = this.onChoose && !step && cursor === this.end ? turn.choices : [];
     board.offer(this.offered.map((choice) => choice.hole));
     this.point(this.pointed);
@@ -211,6 +239,16 @@ export class Viewer {
     Object.assign(this.root.dataset, { turn: this.turn, still: !this.playing && !this.sowing });
     this.drawControls();
     this.drawAnalysis();
+  }
+
+  /** What is happening, in a line: within a `step`, or between moves if there is none. */
+  status(step, past) {
+    const { game } = this;
+    const turn = game.turns[this.turn];
+    if (step?.title || turn.over) return step?.title ?? turn.status;
+    if (!step && !past) return `Move ${this.turn + 1}: ${turn.status}`;
+    const move = `${moveName(game, played(turn))} by ${game.names[turn.player]}`;
+    return `${past ? "Looking back at move" : "Move"} ${this.turn + 1}: ${move}`;
   }
 
   drawControls() {
@@ -241,39 +279,33 @@ export class Viewer {
     }
     if (game.review) {
       this.graph.point(turn);
-      parts.choices.replaceChildren(...choices(game, game.turns[turn]));
+      parts.choices.replaceChildren(...choices(game, turn));
     }
     parts.moves.querySelector("[aria-current]")?.removeAttribute("aria-current");
     const line = parts.moves.children[turn - first];
     line?.setAttribute("aria-current", "step");
-    parts.moves.scrollTop = line
-      ? line.offsetTop - parts.moves.clientHeight / 2
-      : parts.moves.scrollHeight;
+    // A line that is in view stays put, since the pointer may be on it.
+    const { scrollTop, clientHeight, scrollHeight } = parts.moves;
+    const top = line ? line.offsetTop : scrollHeight;
+    if (top < scrollTop || top + (line?.offsetHeight ?? 0) > scrollTop + clientHeight) {
+      parts.moves.scrollTop = top - clientHeight / 2;
+    }
   }
 
   /** Show where the move from the hole under the pointer, or in focus, would end. */
   point(hole) {
+    const { game, board, offered } = this;
     this.pointed = hole;
-    const choice = this.offered?.find((choice) => choice.hole === hole);
-    const prompt = this.offered?.length ? "Choose one of your holes" : "";
+    this.parts.preview.textContent = "";
+    if (!offered.length) return;
+    const turn = game.turns[this.turn];
+    const choice = offered.find((choice) => choice.hole === hole);
+    const prompt = turn.barred.includes(hole)
+      ? "The rules do not allow this one"
+      : "Choose a lit hole";
     this.parts.preview.textContent = choice
-      ? `${moveName(this.game, choice)} \u2192 ${choice.preview.words}`
+      ? `${moveName(game, choice)} \u2192 ${choice.preview.words}`
       : prompt;
-    if (choice) this.board.mark(this.board.at(choice.preview.landing, this.near), "ends");
-    else if (this.offered?.length) this.board.mark();
-  }
-
-  press(event) {
-    const { key, target } = event;
-    const usesKey =
-      target.matches("select") || (key === " " && target.matches("button, summary, a"));
-    if (!this.game || usesKey || event.ctrlKey || event.metaKey || event.altKey) return;
-    const choice = this.offered.find(({ hole }) => this.game.letters[hole] === key.toLowerCase());
-    const button = Object.values(this.parts).find((part) => part.dataset.key === key);
-    if (choice) this.onChoose(choice);
-    else if (button) button.click();
-    else return;
-    event.preventDefault();
-    event.stopPropagation();
+    board.mark(choice && [board.at(choice.preview.landing, turn.player)], "ends");
   }
 }
