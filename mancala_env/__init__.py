@@ -41,6 +41,7 @@ from mancala_env.solved.suite import load_suite
 from mancala_env.solver.match import solve_match
 from mancala_env.solver.solve import solve, solve_batch
 from mancala_env.trials.comparison import compare
+from mancala_env.trials.trial import Trial
 
 __version__ = "0.2.0"
 
@@ -64,6 +65,7 @@ __all__ = [
     "SolverLimitError",
     "Trace",
     "TrainingError",
+    "Trial",
     "as_agent",
     "check_game",
     "compare",

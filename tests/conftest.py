@@ -1,5 +1,7 @@
 """Fixtures and settings for all tests."""
 
+import functools
+
 import hypothesis
 import pytest
 import torch
@@ -35,6 +37,19 @@ def wari():
 def lam():
     """One round of Lam Waladach."""
     return me.load_game("lam_waladach", max_rounds=1)
+
+
+@functools.cache
+def _short_book(game, split, book):
+    return me.load_openings(game, split, book=book).first(30)
+
+
+@pytest.fixture
+def short_books(monkeypatch):
+    """Trials grade on the first 30 openings of each book."""
+
+    for module in ("trial", "judging"):
+        monkeypatch.setattr(f"mancala_env.trials.{module}.load_openings", _short_book)
 
 
 @pytest.fixture(scope="session")

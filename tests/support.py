@@ -123,3 +123,17 @@ def small_positions(draw, game, counters, quiet):
     first = draw(st.integers(0, 48 - on_board))
     holes = np.bincount(places, minlength=12)
     return me.Position(holes, (first, 48 - on_board - first), player, draw(quiet), owned)
+
+
+def first_legal(game):
+    """An agent that plays from the observation alone."""
+    return me.as_agent(lambda seen, masks: masks.argmax(1), game, batched=True)
+
+
+class Planner(me.Agent):
+    """An agent that tries its move through its own game before it makes it."""
+
+    def choose(self, states, rng):
+        actions = self.game.observe(states)[1].argmax(1)
+        self.game.play_batch(states, actions)
+        return actions

@@ -23,7 +23,7 @@ from mancala_env.files import PathLike, no_empty_folders
 from mancala_env.progress import progress_bar
 from mancala_env.records.record import prepare_records_folder, save_records
 from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
-from mancala_env.rules.game import Game, as_game
+from mancala_env.rules.game import Game, as_game, free_of_charge
 from mancala_env.solved.book import load_openings
 from mancala_env.solved.suite import load_suite
 
@@ -212,6 +212,7 @@ class Evaluation:
         }
 
 
+@free_of_charge
 def evaluate(
     agent: AgentLike,
     game: Game | str,

@@ -17,7 +17,7 @@ from mancala_env.files import PathLike, no_empty_folders
 from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord, prepare_records_folder
 from mancala_env.render.tables import Layout, Table, as_html, game_title
-from mancala_env.rules.game import Game, as_game, describe
+from mancala_env.rules.game import Game, as_game, describe, free_of_charge
 from mancala_env.rules.position import Position
 from mancala_env.solved.book import Book, load_openings
 
@@ -178,6 +178,7 @@ class Grade:
         }
 
 
+@free_of_charge
 def grade(
     agent: AgentLike,
     game: Game | str,
@@ -214,6 +215,7 @@ def grade(
     return result
 
 
+@free_of_charge
 def grade_on(book: Book, agent: AgentLike, seed: int = 0, *, progress: bool = True) -> Grade:
     """`grade` on a book that is at hand, or a part of one."""
     player = make_agent(agent, book.game)

@@ -18,7 +18,7 @@ from mancala_env.evaluation.ratings import elo_ratings
 from mancala_env.files import PathLike, no_empty_folders
 from mancala_env.records.record import prepare_records_folder
 from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
-from mancala_env.rules.game import Game, as_game
+from mancala_env.rules.game import Game, as_game, free_of_charge
 
 MAX_AGENTS = 200
 
@@ -95,6 +95,7 @@ class Tournament:
         return {**shared, "games": self.games, "standings": standings}
 
 
+@free_of_charge
 def tournament(
     agents: Iterable[AgentLike],
     game: Game | str,

@@ -34,7 +34,8 @@ from mancala_env.rules.position import Position, position_from
 from mancala_env.rules.registry import find_game, imported, is_ours
 from mancala_env.rules.trace import Trace, TracedLap, trace_move, trace_opening
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)

@@ -19,7 +19,7 @@ from mancala_env.engine.random_play import new_streams
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.progress import progress_bar
 from mancala_env.records.playout import Playout
-from mancala_env.rules.game import Game, as_game, describe, round_rules
+from mancala_env.rules.game import Game, as_game, describe, free_of_charge, round_rules
 from mancala_env.solved.holding import seats_owed, try_to_hold
 from mancala_env.solved.make_book import OPENINGS
 from mancala_env.solved.overlap import measure_overlaps
@@ -128,6 +128,7 @@ class Book(Suite):
         return np.asarray(self.margins.max(axis=1), np.int64)
 
 
+@free_of_charge
 def load_openings(game: Game | str, split: str = "test", *, book: str = "openings") -> Book:
     """One book of `game`: "validation" to steer by, or "test" to publish. No two share a board.
 

@@ -15,7 +15,7 @@ from mancala_env.files import FileKind, PathLike, write_atomically
 from mancala_env.memory import require_memory
 from mancala_env.progress import progress_bar
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game, describe
+from mancala_env.rules.game import Game, as_game, describe, refuse_in_trial
 from mancala_env.rules.position import Position
 from mancala_env.solved.make_book import OPENINGS
 from mancala_env.solved.sampling import Boards, boards, on_board, random_play
@@ -95,6 +95,7 @@ def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool =
     """
     game, size = as_game(game), whole_number("size", size, 1, MAX_SIZE)
     seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)
+    refuse_in_trial(game, "The solver")
     _check_reach(game)
     require_memory((MEMORY_MB << 20) + _games(size) * _BYTES_PER_GAME, f"a dataset of {size:,}")
     rng = np.random.default_rng([seed, 3])  # Apart from the streams of suites, books and matches.

@@ -9,7 +9,7 @@ from mancala_env.arrays import Floats
 from mancala_env.engine.storage import OWNED, QUIET, ROUND, column, to_packed
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.progress import progress_bar
-from mancala_env.rules.game import Game, as_game, describe, observe_packed
+from mancala_env.rules.game import Game, as_game, describe, free_of_charge, observe_packed
 from mancala_env.solved.sampling import boards, on_board, random_play
 from mancala_env.solved.sets import SPLITS, Kind, Solved, Suite, can_be_solved
 from mancala_env.solver.solve import MAX_NODES, Solver
@@ -19,6 +19,7 @@ _TRIES_PER_PLACE = 40
 _NODES_IN_ALL, _NODES_EACH = 10_000_000, 200_000
 
 
+@free_of_charge
 def load_suite(game: Game | str, split: str = "test") -> Suite:
     """One part of the suite of `game`. The two parts share no board.
 
