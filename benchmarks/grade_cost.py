@@ -3,6 +3,7 @@
 ./run python benchmarks/grade_cost.py GAME [--train]
 """
 
+import itertools
 import tempfile
 import time
 
@@ -36,8 +37,8 @@ def main(game: str, train: bool = False):
     monitor.grade_on = timed(monitor.grade_on, grading)
     with tempfile.TemporaryDirectory() as folder:
         timed(mancala_training.train, whole)(mancala_training.load_config(game, out=folder))
-        for simulations in (0, 32):
-            print(me.grade(f"{folder}:simulations={simulations}", game))
+        for simulations, book in itertools.product((0, 32), ("unseen", "openings")):
+            print(me.grade(f"{folder}:simulations={simulations}", game, book=book))
     print(
         f"Of {whole[0]:.0f} s of processor time, {len(measuring)} reports measured for "
         f"{sum(measuring):.1f} s ({sum(measuring) / whole[0]:.1%}), of which grading took "

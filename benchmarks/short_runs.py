@@ -1,4 +1,4 @@
-"""What changes to a config do to the grade of a short run on one core, over several seeds.
+"""What changes to a config do to the grades of a short run on one core, over several seeds.
 
     ./run python benchmarks/short_runs.py GAME [--base steps=250000] "KEY=VALUE KEY=VALUE" ...
 
@@ -17,6 +17,8 @@ import typer
 import mancala_env as me
 from common import ROOT, gain, print_table, spread, trained
 
+BOOKS = ("unseen", "openings")
+
 
 def main(
     game: str,
@@ -30,19 +32,24 @@ def main(
     torch.set_num_threads(1)
 
     def held(change):
-        """Which openings each seed's agent held, [seeds, openings]."""
+        """For each book, which openings each seed's agent held [seeds, openings]."""
         runs = (trained(folder, game, f"{base} {change}", seed) for seed in range(seeds))
-        agents = (me.make_agent(run, run.config.rules(), simulations=simulations) for run in runs)
-        return np.array([me.grade(agent, agent.game, split).held for agent in agents], float)
+        agents = [me.make_agent(run, run.config.rules(), simulations=simulations) for run in runs]
+        return [
+            np.array([me.grade(a, a.game, split, book=book).held for a in agents], float)
+            for book in BOOKS
+        ]
 
     def rows():
         default = held("")
-        yield "default", spread(100 * default.mean(axis=1)), ""
-        for change in changes or ():
-            other = held(change)
-            yield f"`{change}`", spread(100 * other.mean(axis=1)), gain(other, default)
+        for change in ["", *(changes or ())]:
+            row = [f"`{change or base}`"]
+            for ours, theirs in zip(held(change) if change else default, default, strict=True):
+                row += [spread(100 * ours.mean(axis=1)), gain(ours, theirs) if change else ""]
+            yield row
 
-    print_table((game, "grade (range of seeds)", "gain (paired 95% interval)"), rows())
+    columns = ("grade (range of seeds)", "gain (paired 95% interval)")
+    print_table([game, *(f"{book} {column}" for book in BOOKS for column in columns)], rows())
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def cache_folder() -> Path:
 
 
 def shipped_folder(name: str) -> Path:
-    """`configs` or `checkpoints`: inside the package when installed, beside it in a checkout."""
+    """A folder of data: inside the package when installed, beside it in a checkout."""
     package = Path(__file__).parent
     return package / name if (package / name).is_dir() else package.parent / name
 

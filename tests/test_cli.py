@@ -39,7 +39,12 @@ def test_train_ends_with_a_table_on_standard_output(mancala, tmp_path):
     assert status == 0
     assert "95% interval" in out
     assert out.index("Grade") < out.index("Baselines: random") < out.index("Opponent")
-    assert errors.index("moves   grade") < errors.index("keeps the outcome")
+    assert out.index("(unseen validation book") < out.index("(validation book")
+    assert "test book" not in out
+    assert out.endswith(
+        "mancala grade runs/french_wari-1:simulations=0 --game french_wari --book unseen\n"
+    )
+    assert errors.index("moves   unseen grade") < errors.index(")   grade") < errors.index("keeps")
     config = load_config(tmp_path / "runs/french_wari-1")
     assert (config.steps, config.seed, config.network.width) == (32, 4, 6)
 

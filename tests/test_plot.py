@@ -151,6 +151,14 @@ def test_each_game_gets_panels_of_the_measures_that_its_runs_have(tmp_path):
     ]
 
 
+def test_the_unseen_grade_leads(tmp_path):
+    file = run_folder(tmp_path / "run") / "metrics.jsonl"
+    file.write_text(file.read_text().replace('"grade":', '"unseen_grade": 3, "grade":'))
+    unseen, usual = panels_of(read_runs([file.parent]))
+    assert (unseen.measure, usual.measure) == ("unseen_grade", "grade")
+    assert unseen.levels == me.load_openings("french_wari", "validation", book="unseen").baselines
+
+
 def test_boards_get_a_panel_each_but_options_of_the_match_do_not(tmp_path):
     configs = [
         {"options": {"holes_per_row": 6}},

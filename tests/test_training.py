@@ -11,14 +11,14 @@ import pytest
 import torch
 
 import mancala_env as me
-from mancala_env.evaluation.grade import grade_on
 from mancala_env.networks.model import Model
 from mancala_env.networks.network import Network
 from mancala_env.rules import packing
 from mancala_env.solved.book import Book
-from mancala_env.solved.sets import Suite
+from mancala_env.solved.sets import Kind, Suite
 from mancala_training import load_config, train
 from mancala_training.algorithms.minimax import Minimax
+from mancala_training.monitor import monitored_books
 from mancala_training.replay import ReplayBuffer, Samples
 from mancala_training.self_play import Rounds
 from mancala_training.snapshot import load_snapshot
@@ -54,18 +54,19 @@ def test_a_short_run_learns(tmp_path, name, floor):
 def test_only_the_reports_consult_the_solver_and_nothing_is_learned_from_them(
     tmp_path, monkeypatch, wari
 ):
-    graded = train(load_config(TINY_RUN, {"report.openings": 20}, out=tmp_path / "graded"))
-    last, book = graded.metrics[-1], me.load_openings(wari, "validation").first(20)
-    expected = grade_on(book, me.make_agent(graded, wari, simulations=0))
-    assert (last["grade"], last["grade_low"], last["grade_high"]) == (
-        expected.grade,
-        *expected.interval,
+    graded = train(
+        load_config(TINY_RUN, {"report": {"openings": 20, "times": 2}}, out=tmp_path / "graded")
     )
+    last, agent = graded.metrics[-1], me.make_agent(graded, wari, simulations=0)
+    for key, book in (("grade", "openings"), ("unseen_grade", "unseen")):
+        expected = me.grade(agent, wari, "validation", book=book, limit=20)
+        found = (last[key], last[f"{key}_low"], last[f"{key}_high"])
+        assert found == (expected.grade, *expected.interval)
     # Every question to a solver, and so every table, goes through this.
     monkeypatch.setattr("mancala_env.solver.solve.Solver._work", lambda *_: pytest.fail("Solved."))
     monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
-    unwatched = train(tiny(tmp_path / "unwatched"))
-    assert not {"grade", "keeps_outcome"} & unwatched.metrics[-1].keys()
+    unwatched = train(tiny(tmp_path / "unwatched", report={"times": 1}))
+    assert not {"grade", "unseen_grade", "keeps_outcome"} & unwatched.metrics[-1].keys()
     assert torch.equal(weights(graded), weights(unwatched))
     assert me.make_agent(unwatched, wari).act(wari.initial()) in range(6)
 
@@ -100,6 +101,14 @@ def test_reports_read_validation_and_never_test(tmp_path, monkeypatch):
         monkeypatch.setattr(kind, "__getattribute__", spy)
     train(tiny(tmp_path, steps=16, **{"report.openings": 2}))
     assert read == {(Book, "validation"), (Suite, "validation")}
+
+
+@pytest.mark.parametrize(("holes", "books"), [(6, ["openings"]), (7, [])])
+def test_a_run_does_not_wait_for_a_slow_book(monkeypatch, holes, books):
+    monkeypatch.setattr(Kind, "is_ready", Kind.is_shipped)
+    monkeypatch.setattr(Kind, "cached", lambda *_: pytest.fail("It made a book."))
+    config = load_config("kalah", holes_per_row=holes)
+    assert [book.name for book in monitored_books(config)] == books
 
 
 def test_lam_waladach_trains_on_every_split():

@@ -12,6 +12,7 @@ from mancala_cli.plot import plot_runs
 from mancala_env import sowing
 from mancala_env.rules import registry
 from mancala_training import load_config, train
+from mancala_training.monitor import monitored_books
 from support import ROOT, TINY_RUN
 
 OWARE, BOARD = "py:oware.Oware", {"holes_per_row": 4, "counters_per_hole": 3}
@@ -23,11 +24,10 @@ def unregistered(monkeypatch):
     """Each test begins as a new process does, with Oware there to be imported."""
     monkeypatch.syspath_prepend(ROOT / "examples")
     monkeypatch.setattr(registry, "_USERS", {})
-    monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(tmp_path, bare_reports):
     folder = train(OWARE, changes=TINY | {"options": BOARD, "out": tmp_path / "run"}).folder
     registry._USERS.clear()
     return folder
@@ -88,3 +88,7 @@ def test_resume_finds_it_among_the_runs(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(run, "runs/oware-1")
     assert train(OWARE, changes=TINY | BOARD | {"resume": True}).folder.name == "oware-1"
+
+
+def test_a_game_that_the_solver_refuses_is_not_graded():
+    assert monitored_books(load_config("py:flawed_games.Flawed", mistake="score")) == []

@@ -35,10 +35,9 @@ def train(
     resume: Annotated[bool, Option("--resume", help="Go on from the last save, if any.")] = False,
 ) -> None:
     """Train an agent by self-play, then evaluate it."""
-    import mancala_env as me
     import mancala_training
-    from mancala_cli import parsing, tables
-    from mancala_training.monitor import monitored_book
+    from mancala_cli import parsing
+    from mancala_cli.train import show_result
 
     flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
     flags |= {"workers": workers, "device": device, "resume": resume or None, "game": game}
@@ -49,13 +48,7 @@ def train(
         return
     if not result.finished:
         raise typer.Exit(1)
-    tables.say(f"Checkpoint: {result.checkpoint}", "")
-    against = ["random", "greedy", "alphabeta:depth=6"]
-    rules, games = result.config.rules(), result.config.report.games
-    # No search keeps this short: a match can run to thousands of moves.
-    agent = me.make_agent(result, rules, simulations=0, network=result.config.network.module)
-    graded = monitored_book(result.config) is not None
-    tables.show_layout(me.evaluate(agent, rules, against, games, grade=graded).layout())
+    show_result(result)
 
 
 def plot(

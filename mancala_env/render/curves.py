@@ -24,6 +24,7 @@ COSTS = {
 
 # The name of each measure that is drawn from 0 to 100, and what its values are multiplied by.
 _SHARES = {
+    "unseen_grade": ("unseen grade, validation book", 1),
     "grade": ("grade, validation book", 1),
     "keeps_outcome": ("keeps the outcome, validation suite (%)", 100),
     "optimal": ("optimal moves, validation suite (%)", 100),
@@ -100,7 +101,7 @@ def draw_panel(axes: Any, panel: Panel, x: str, labels: list[str]) -> None:
     axes.set_xlim(left=0)
     if x != "seconds":
         axes.xaxis.set_major_formatter(matplotlib("ticker").EngFormatter(sep=""))
-    if panel.measure == "grade":
+    if panel.measure in ("grade", "unseen_grade"):
         axes.set_ylim(0, 102)
     elif panel.measure in _SHARES:
         axes.set_ylim(max(axes.get_ylim()[0], -1), min(axes.get_ylim()[1], 101))

@@ -14,11 +14,11 @@ from mancala_env.evaluation.grade import grade_on
 from mancala_env.networks.checkpoint import Checkpoint
 from mancala_env.render.curves import draw
 from mancala_env.render.figures import save_figure
-from mancala_env.solved.book import Book, has_book, is_shipped, load_openings
+from mancala_env.solved.book import Book, has_book, is_ready, load_openings
 from mancala_env.solved.suite import has_suite
 from mancala_env.solver.solve import within_reach
 from mancala_training.config import Config
-from mancala_training.plot import METRICS_FORMAT, panels_of, read_runs
+from mancala_training.plot import GRADE_KEYS, METRICS_FORMAT, panels_of, read_runs
 from mancala_training.run_folder import CURVE_FILE, TENSORBOARD
 from mancala_training.snapshot import Totals
 
@@ -27,16 +27,22 @@ Metrics = dict[str, Any]
 _SECONDS_BETWEEN_PICTURES = 30
 
 
-def monitored_book(config: Config) -> Book | None:
-    """The openings that a run is graded on, if any. A book that is slow to make is left alone."""
+def monitored_books(config: Config) -> list[Book]:
+    """The whole validation books that a run is graded on, the unseen one first.
+
+    It waits for no book to be made, but for the openings of a board that the solver finishes.
+    """
     game = config.rules()
-    if config.report.openings and (is_shipped(game) or within_reach(game)) and has_book(game):
-        return load_openings(game, "validation").first(config.report.openings)
-    return None
+    quick = {"unseen": False, "openings": within_reach(game)} if config.report.openings else {}
+    return [
+        load_openings(game, "validation", book=book)
+        for book, is_quick in quick.items()
+        if (is_quick or is_ready(game, book)) and has_book(game, book)
+    ]
 
 
 def measure(
-    checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], games: int, book: Book | None
+    checkpoint: Checkpoint, totals: Totals, earlier: list[Metrics], games: int, books: list[Book]
 ) -> Metrics:
     """A report's figures, but for the losses. The network plays single rounds without search."""
     game = checkpoint.game.single_round()
@@ -45,11 +51,11 @@ def measure(
         agent, game, games=games, exact=has_suite(game), split="validation", progress=False
     )
     exact = dataclasses.asdict(result.exact.overall) if result.exact else {}
-    grade = {}
-    if book is not None:
-        graded = grade_on(book, agent, progress=False)
+    grades: Metrics = {}
+    for book in books:
+        graded, key = grade_on(book, agent, progress=False), GRADE_KEYS[book.name]
         low, high = graded.interval
-        grade = {"grade": graded.grade, "grade_low": low, "grade_high": high}
+        grades |= {key: graded.grade, f"{key}_low": low, f"{key}_high": high}
     now, before = (
         dataclasses.asdict(totals),
         earlier[-1] if earlier else dataclasses.asdict(Totals()),
@@ -62,7 +68,7 @@ def measure(
             f"{n}_per_second": (now[n] - before[n]) / elapsed
             for n in ("env_steps", "network_evals")
         },
-        **grade,
+        **grades,
         **{f"score_vs_{match.opponent}": match.score for match in result.matches},
         **{name: value for name, value in exact.items() if isinstance(value, float)},
     }

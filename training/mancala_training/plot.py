@@ -20,6 +20,7 @@ from mancala_training.config import CONFIG_FORMAT, GAME_CLASS, flattened, merged
 from mancala_training.loading import CONFIG_FILE, METRICS_FILE
 
 METRICS_FORMAT = 1
+GRADE_KEYS = {"unseen": "unseen_grade", "openings": "grade"}
 
 _MAX_METRICS_BYTES = 256 << 20
 _OLDER_MEASURES = ("keeps_outcome", "score_vs_greedy")
@@ -70,7 +71,7 @@ def read_runs(folders: Iterable[PathLike]) -> list[Run]:
 
 
 def panels_of(runs: Sequence[Run], measure: str | None = None) -> list[Panel]:
-    """A panel for each game or board, of `measure` or else the grade.
+    """A panel for each game or board, of `measure` or else one for each grade.
 
     Where a run has no grade, more panels show all the runs of its board by the older measures.
     """
@@ -81,7 +82,7 @@ def panels_of(runs: Sequence[Run], measure: str | None = None) -> list[Panel]:
     for game, own in by_game(runs).items():
         older = () if all(run.has("grade") for run in own) else _OLDER_MEASURES
         groups = lines_of(own)
-        for key in [measure] if measure else ["grade", *older]:
+        for key in [measure] if measure else [*GRADE_KEYS.values(), *older]:
             lines = {
                 label: measured
                 for label, group in groups.items()
@@ -137,8 +138,10 @@ def _label(settings: Settings, keys: list[str]) -> str:
 
 
 def _levels(game: Game | str, measure: str) -> Mapping[str, float]:
-    graded = isinstance(game, Game) and measure == "grade" and has_book(game)
-    return load_openings(game, "validation").baselines if graded else {}
+    for book, key in GRADE_KEYS.items():
+        if key == measure and isinstance(game, Game) and has_book(game, book):
+            return load_openings(game, "validation", book=book).baselines
+    return {}
 
 
 def _title(game: Game | str) -> str:

@@ -12,11 +12,14 @@ from mancala_env.solved.book import Book
 from mancala_training import monitor
 from mancala_training.config import Config
 from mancala_training.monitor import Charts, Metrics
+from mancala_training.plot import GRADE_KEYS
 from mancala_training.run_folder import RunFolder
 from mancala_training.snapshot import Snapshot
 from mancala_training.trainer import Trainer
 
 Callback = Callable[[Metrics], object]
+
+_GRADES = {book: key.replace("_", " ") for book, key in GRADE_KEYS.items()}
 
 
 class Reporter:
@@ -48,15 +51,15 @@ class Reporter:
         self.charts = Charts(folder.path, resumed.totals.env_steps if resumed else 0, self.say)
 
     @functools.cached_property
-    def _book(self) -> Book | None:
+    def _books(self) -> list[Book]:
         """Found at the first report, so that making a book does not hold up the start."""
-        book = monitor.monitored_book(self._config)
-        if book is not None:
-            self.say(
-                f"Grades are at simulations=0, on {len(book)} validation openings. "
-                "Perfect play gets 100."
-            )
-        return book
+        count = self._config.report.openings
+        books = [book.first(count) for book in monitor.monitored_books(self._config)]
+        if books:
+            self.say("Grades are at simulations=0, and perfect play gets 100.")
+        for book in books:
+            self.say(f"The {_GRADES[book.name]} is on {len(book)} openings of the {book.label}.")
+        return books
 
     def say(self, message: str) -> None:
         """Print a line on standard error, above the progress bar."""
@@ -82,7 +85,7 @@ class Reporter:
         """Measure the network, save the run, and tell the user and the callback."""
         checkpoint = trainer.checkpoint(self._config)
         games = self._config.report.games
-        row = monitor.measure(checkpoint, trainer.totals, self.metrics, games, self._book)
+        row = monitor.measure(checkpoint, trainer.totals, self.metrics, games, self._books)
         self.metrics.append(row | trainer.take_losses())
         snapshot.metrics = self.metrics
         self._folder.save(snapshot, checkpoint, self._config.report.keep)
@@ -95,8 +98,10 @@ class Reporter:
 def _progress_line(row: Metrics) -> str:
     minutes, seconds = divmod(round(row["seconds"]), 60)
     parts = [f"{minutes:3}:{seconds:02} {row['env_steps']:>13,} moves"]
-    if "grade" in row:
-        parts.append(f"grade {row['grade']:5.1f} ({row['grade_low']:.0f}-{row['grade_high']:.0f})")
+    for book, key in GRADE_KEYS.items():
+        if key in row:
+            low, high = row[f"{key}_low"], row[f"{key}_high"]
+            parts.append(f"{_GRADES[book]} {row[key]:5.1f} ({low:.0f}-{high:.0f})")
     parts.append(f"against greedy {row['score_vs_greedy']:6.1%}")
     if "keeps_outcome" in row:
         parts.append(f"keeps the outcome {row['keeps_outcome']:6.1%}")

@@ -129,13 +129,13 @@ class LearnerConfig(Section):
 class ReportConfig(Section):
     """How a run is watched and saved."""
 
-    times: int = Field(default=20, ge=1, le=10_000)
+    times: int = Field(default=10, ge=1, le=10_000)
     """Reports in a run. Each writes metrics, a checkpoint and the state to resume from."""
     max_seconds: float = Field(default=240.0, gt=0, le=280)
     """The longest time between two reports."""
     games: int = Field(default=200, ge=2, le=100_000, multiple_of=2)
     """Games against each baseline in a report, and in the closing evaluation."""
     openings: int = Field(default=250, ge=0, le=1000)
-    """How many of the validation book's openings a report grades on. With 0, nothing is graded."""
+    """How many of each validation book's openings a report grades on. With 0, nothing is graded."""
     keep: int = Field(default=3, ge=1, le=1_000_000)
     """How many of the newest checkpoints are kept."""
