@@ -13,7 +13,7 @@ import numpy as np
 from mancala_env.agents import baselines
 from mancala_env.agents.adapters import WrappedAgent, policy_agent
 from mancala_env.agents.base import Agent, PackedAgent
-from mancala_env.checks import brief, normal_name, optional_seed, probability, unknown_name
+from mancala_env.checks import brief, flag, normal_name, optional_seed, probability, unknown_name
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.files import PathLike, as_path, shipped_folder
 from mancala_env.importing import import_named
@@ -50,9 +50,10 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
             colon, as in "alphabeta:depth=6,epsilon=0.1".
         game: The game or its name.
         **options: `seed` and `epsilon` for any agent; `depth` for alphabeta; `simulations` for
-            mcts and learned agents; `device`, and the class or name of your own `network`, for
-            learned agents; `max_nodes` for perfect; `batched`, `observation` and `returns` for a
-            function. These win over those in the string.
+            mcts and learned agents; `device`, the class or name of your own `network`, and
+            `transfer` from another game of the same sizes, for learned agents; `max_nodes` for
+            perfect; `batched`, `observation` and `returns` for a function. These win over those in
+            the string.
     """
     build: Any = _from_name if isinstance(agent, str | os.PathLike) else _from_object
     made: PackedAgent = build(agent, as_game(game), options)
@@ -70,16 +71,21 @@ def make_agents(agents: AgentLike | Iterable[AgentLike], game: Game) -> list[Pac
     return [make_agent(agent, game) for agent in several]
 
 
-def checkpoint_path(name: str, game: Game) -> Path:
-    """The path that `name` gives, or the shipped checkpoint of `game` if it is "pretrained"."""
+def checkpoint_path(name: str, game: Game, transfer: bool = False) -> Path:
+    """The path that `name` gives, or the shipped checkpoint of `game` if it is "pretrained".
+
+    A game that has none can `transfer` from French Wari, whose board most others share.
+    """
     if normal_name(name).replace("_", "") == "pretrained":
         path = shipped_folder("checkpoints") / f"{game.name}.safetensors"
+        if transfer:
+            return path if path.exists() else path.with_stem("french_wari")
         if round_settings(game) or not path.exists():
             flags = "".join(f" --set options.{setting}" for setting in round_settings(game))
             raise InvalidArgumentError(
                 f"There is no pretrained agent for {describe(game)}. Train one with: mancala train "
                 f"{game.name}{flags}, and then name its run folder. Or take another agent, such "
-                "as alphabeta."
+                "as alphabeta. With transfer, French Wari's plays any game of its sizes."
             )
         return path
     return as_path(name)
@@ -124,7 +130,7 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
         known = _known("policy", options, ["batched", "observation", "returns"])
         return policy_agent(game, found, **known)
 
-    path = checkpoint_path(target, game)
+    path = checkpoint_path(target, game, flag("transfer", options.get("transfer")))
     if not (target and os.path.exists(path)):
         raise InvalidArgumentError(
             f"{unknown_name('agent', target, [*_BASELINES, 'pretrained'])} "
@@ -137,7 +143,7 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
 def _from_path(path: Path, game: Game, options: dict[str, Any]) -> PackedAgent:
     from mancala_env.agents.learned import load_agent
 
-    known = _known("learned agent", options, ["simulations", "device", "network"])
+    known = _known("learned agent", options, ["simulations", "device", "network", "transfer"])
     agent = load_agent(path, game, **known)
     agent.knows_answers = path.resolve().parent == shipped_folder("checkpoints").resolve()
     return agent
@@ -153,7 +159,10 @@ def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAg
         )
     own_game = getattr(agent, "game", game)
     if isinstance(own_game, Game) and round_rules(own_game) != round_rules(game):
-        raise InvalidArgumentError(f"That agent plays {describe(own_game)}, not {describe(game)}.")
+        advice = " To transfer its network, name its file." if hasattr(agent, "checkpoint") else ""
+        raise InvalidArgumentError(
+            f"That agent plays {describe(own_game)}, not {describe(game)}.{advice}"
+        )
     _known("agent", options, ())
     if not isinstance(agent, PackedAgent):
         return WrappedAgent(game, agent, **options)

@@ -196,7 +196,7 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
     """
     game, asked = config.rules(), config.network
     kind = asked.design(config.algorithm).kind if asked.module else None
-    path, transfer = checkpoint_path(init, game), bool(config.transfer)
+    path = checkpoint_path(init, game, transfer := bool(config.transfer))
     checkpoint = load_checkpoint(path, game, kind, NAME_THE_MODULE, transfer=transfer)
     design = checkpoint.design
     given_input = asked.input if "input" in asked.model_fields_set else design.input
