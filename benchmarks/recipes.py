@@ -1,4 +1,4 @@
-"""The grade of each recipe in examples/, and of each observation under the plain PPO recipe.
+"""The grade of each library's recipe in examples/.
 
 MANCALA_EXTRAS=sb3,torchrl,tianshou,rllib ./run python benchmarks/recipes.py
 
@@ -16,19 +16,18 @@ from safetensors.torch import load_file, save_file
 import mancala_env as me
 from common import GAMES, ROOT, print_table
 
-RECIPES = ("ppo_self_play", "sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo")
-OBSERVATIONS, SEEDS = ("counts", "one_hot", "preview"), range(3)
+RECIPES = ("sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo")
 
 
-def trained(folder, name, game, observation="preview", seed=0):
+def trained(folder, name, game):
     """The recipe's agent, and the steps and CPU seconds that training it took."""
     recipe = runpy.run_path(ROOT / f"examples/{name}.py")
-    task = {"game": game, "observation": observation}
-    weights = folder / f"{name}-{game}-{observation}-{seed}.safetensors"
+    task = {"game": game, "observation": "preview"}
+    weights = folder / f"{name}-{game}.safetensors"
     seconds = weights.with_suffix(".seconds")
     if not seconds.exists():
         started = time.process_time()
-        save_file(recipe["train"](**task, steps=recipe["STEPS"], seed=seed), weights, task)
+        save_file(recipe["train"](**task, steps=recipe["STEPS"], seed=0), weights, task)
         seconds.write_text(f"{time.process_time() - started:.0f}")
     return recipe["as_agent"](load_file(weights), **task), recipe["STEPS"], seconds.read_text()
 
@@ -51,21 +50,12 @@ def recipe_rows(folder, game):
         yield f"`{name}.py`", f"{steps:,}", seconds, *quality(agent)
 
 
-def observation_rows(folder, game):
-    for observation in OBSERVATIONS:
-        agents = [trained(folder, RECIPES[0], game, observation, seed)[0] for seed in SEEDS]
-        grades = (f"{me.grade(agent, agent.game).grade:.1f}" for agent in agents)
-        yield f"`{observation}`", ", ".join(grades), ", ".join(map(keeps_outcome, agents))
-
-
-def main(folder: Path = ROOT / "runs/recipes", compare_in: str = "french_wari"):
+def main(folder: Path = ROOT / "runs/recipes"):
     torch.set_num_threads(1)
     folder.mkdir(parents=True, exist_ok=True)
     for game in GAMES:
         headings = [game, "steps", "CPU seconds", "grade (95% interval)", "keeps outcome"]
         print_table(headings, list(recipe_rows(folder, game)))
-    headings = [f"observation, {compare_in}", "grade, by seed", "keeps outcome, by seed"]
-    print_table(headings, observation_rows(folder, compare_in))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""PPO by self-play in plain torch, on `make_batch`. One two-layer network plays both seats.
+"""PPO by self-play in plain torch, as a trial. One network plays both seats, from dealt starts.
 
-./run python examples/ppo_self_play.py --game lam_waladach           # train, save and grade
-./run python examples/ppo_self_play.py --load runs/ppo.safetensors   # grade in a new process
+./run python examples/ppo_self_play.py --game lam_waladach --seed 1   # a trial on the steps track
+./run python examples/ppo_self_play.py --load runs/ppo.safetensors    # grade its weights on test
 """
 
 from pathlib import Path
@@ -11,103 +11,161 @@ import typer
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from torch import nn
-from torch.distributions import Categorical
 
 import mancala_env as me
 
-STEPS, OPENING_MOVES = 500_000, 8
-GAMES, HORIZON, BATCH, EPOCHS = 256, 16, 512, 2
-WIDTH, LEARNING_RATE, LAMBDA, CLIP, ENTROPY = 64, 3e-3, 0.5, 0.2, 0.01
-REWARD_SCALE = 4  # A counter pays 1/48, which is small beside a new network's values.
+GAMES, HORIZON, WIDTH, MOVE_WIDTH = 1024, 8, 128, 16
+LEARNING_RATE, LAMBDA, CLIP, ENTROPY, VALUE_WEIGHT = 0.01, 0.5, 0.2, 0.01, 1.0
+REWARD_SCALE = 6  # A counter pays 1/48, which is small beside a new network's values.
 
 
-def new_network(game, observation):
-    """Observations [B, F] to a logit for each action and then the value, [B, A + 1]."""
-    inputs = game.observe(game.to_states([game.initial()]), observation)[0].shape[1]
-    layers = nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Linear(WIDTH, WIDTH), nn.ReLU()
-    return nn.Sequential(*layers, nn.Linear(WIDTH, game.num_actions + 1))
+class Network(nn.Module):
+    """Observations [B, F] to a score for each of the mover's holes and then a value, [B, H + 1]."""
+
+    def __init__(self, game, observation):
+        super().__init__()
+        parts, self.holes = game.observation_slices(observation), game.holes_per_row
+        self.board, self.previews = parts["holes"], parts.get("moves")
+        if "hole_levels" in parts:
+            self.board = slice(parts["hole_levels"].start, parts["on_own_side"].stop)
+        self.trunk = nn.Linear(self.board.stop - self.board.start, WIDTH)
+        self.for_moves, self.value = nn.Linear(WIDTH, self.holes * MOVE_WIDTH), nn.Linear(WIDTH, 1)
+        # All moves share these two, so what one teaches about a preview serves the others.
+        self.preview = nn.Parameter(0.2 * torch.randn(8, MOVE_WIDTH))
+        self.score = nn.Parameter(0.1 * torch.randn(MOVE_WIDTH))
+
+    def forward(self, seen):
+        board = self.trunk(seen[:, self.board]).relu()
+        moves = self.for_moves(board).view(-1, MOVE_WIDTH)
+        if self.previews:
+            previews = seen[:, self.previews][:, : 8 * self.holes].reshape(-1, 8)
+            moves = moves.addmm(previews, self.preview)
+        scores = (moves.relu() @ self.score).view(-1, self.holes)
+        return torch.cat([scores, self.value(board)], dim=1)
 
 
-def policy_and_value(network, seen, mask):
-    outputs = network(torch.as_tensor(seen))
-    logits = outputs[:, :-1].masked_fill(torch.as_tensor(mask) == 0, -torch.inf)
-    return Categorical(logits=logits), outputs[:, -1]
+class Optimiser:
+    """Muon for the two large matrices, where it learns more from a step than Adam, and Adam."""
+
+    def __init__(self, network):
+        self.network, large = network, [network.trunk.weight, network.for_moves.weight]
+        self.momenta = {weight: torch.zeros_like(weight) for weight in large}
+        rest = [weight for weight in network.parameters() if weight not in self.momenta]
+        self.adam = torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)
+
+    def step(self, loss, rate):
+        self.network.zero_grad()
+        loss.backward()
+        self.adam.param_groups[0]["lr"] = rate
+        self.adam.step()
+        for weight, momentum in self.momenta.items():
+            update = momentum.lerp_(weight.grad, 0.1) / (momentum.norm() + 1e-7)
+            for _ in range(5):  # Brings every singular value near to 1.
+                gram = update @ update.T
+                factor = gram.addmm(gram, gram, beta=-4.775, alpha=2.0315)
+                update = update.addmm(factor, update, beta=3.4445)
+            weight.data.sub_(update, alpha=0.4 * rate * max(weight.shape) ** 0.5)
+
+
+def policy_and_value(network, seen, legal):
+    """The log of each move's chance [B, H], and the mover's value [B]."""
+    outputs = network(seen)
+    return outputs[:, : legal.shape[1]].where(legal, -1e9).log_softmax(1), outputs[:, -1]
+
+
+def observed(step, holes):
+    """In a single round the mover has one row of `holes`, and any further actions are masked."""
+    return torch.from_numpy(step.observation), torch.from_numpy(step.action_mask[:, :holes] == 1)
 
 
 @torch.no_grad()
 def play(network, envs, step):
-    """HORIZON moves in every game. Returns the last step, and the moves with their advantages."""
-    moves = []
+    """HORIZON moves in every game. Returns the last step, and the arguments of `loss` for each."""
+    moves, batches = [], []
     for _ in range(HORIZON):
-        seen, mask = torch.from_numpy(step.observation), torch.from_numpy(step.action_mask)
-        policy, value = policy_and_value(network, seen, mask)
-        action, mover = policy.sample(), step.player
-        step = envs.step(action)
-        reward = REWARD_SCALE * torch.from_numpy(step.rewards[range(GAMES), mover])
-        discount = torch.from_numpy(step.discount)
-        moves.append((seen, mask, action, policy.log_prob(action), value, reward, discount))
+        seen, legal = observed(step, network.holes)
+        policy, value = policy_and_value(network, seen, legal)
+        action, mover = policy.exp().multinomial(1), torch.from_numpy(step.player)
+        step = envs.step(action[:, 0].numpy())
+        reward = REWARD_SCALE * torch.from_numpy(step.rewards[:, 0]) * (1 - 2 * mover)
+        chosen = (seen, legal, action, policy.gather(1, action))
+        moves.append((chosen, value, reward, torch.from_numpy(step.discount)))
 
     # Values are the mover's. The discount is -1 where the turn passes, +1 after an extra move and
     # 0 at the end, so it gives the next value the right sign.
-    *kept, values, rewards, discounts = map(torch.stack, zip(*moves, strict=True))
-    advantages, advantage = torch.empty_like(values), 0
-    _, next_value = policy_and_value(network, step.observation, step.action_mask)
-    for t in reversed(range(HORIZON)):
-        advantage = rewards[t] + discounts[t] * (next_value + LAMBDA * advantage) - values[t]
-        advantages[t], next_value = advantage, values[t]
-    return step, [column.flatten(0, 1) for column in (*kept, advantages, advantages + values)]
+    advantage, next_value = 0, policy_and_value(network, *observed(step, network.holes))[1]
+    for chosen, value, reward, discount in reversed(moves):
+        target = reward + discount * (next_value + LAMBDA * advantage)
+        advantage, next_value = target - value, value
+        batches.append((*chosen, advantage, target))
+    return step, batches
 
 
-def train(game, observation, steps, seed):
-    torch.manual_seed(seed)
-    game = me.load_game(game).single_round()
-    settings = {"observation": observation, "reward": "dense", "illegal": "raise"}
-    envs = me.make_batch(game, GAMES, seed=seed, opening_moves=OPENING_MOVES, **settings)
-    network, step = new_network(game, observation), envs.reset()
-    optimiser = torch.optim.Adam(network.parameters())
-    for done in range(0, steps, GAMES * HORIZON):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 - done / steps)
-        step, columns = play(network, envs, step)
-        for _ in range(EPOCHS):
-            for rows in torch.randperm(GAMES * HORIZON).split(BATCH):
-                seen, mask, action, old, advantage, target = (c[rows] for c in columns)
-                policy, value = policy_and_value(network, seen, mask)
-                ratio = (policy.log_prob(action) - old).exp()
-                advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
-                gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
-                loss = (value - target).square() - gain - ENTROPY * policy.entropy()
-                optimiser.zero_grad()
-                loss.mean().backward()
-                optimiser.step()
+def loss(network, seen, legal, action, old, advantage, target):
+    policy, value = policy_and_value(network, seen, legal)
+    ratio = (policy.gather(1, action) - old)[:, 0].exp()
+    advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+    gain = torch.min(ratio * advantage, ratio.clamp(1 - CLIP, 1 + CLIP) * advantage)
+    entropy = -(policy.exp() * policy).sum(1)
+    return (VALUE_WEIGHT * (value - target).square() - gain - ENTROPY * entropy).mean()
+
+
+def train(trial, observation):
+    torch.manual_seed(trial.seed)
+    settings = {"observation": observation, "reward": "dense", "start": "dealt"}
+    envs = me.make_batch(trial.game, GAMES, seed=trial.seed, **settings)
+    network, step = Network(trial.game, observation), envs.reset()
+    optimiser, agent = Optimiser(network), as_agent(network, trial.game, observation)
+    while not trial.spent:
+        rate = LEARNING_RATE * (1 - trial.progress)
+        step, batches = play(network, envs, step)
+        for index in torch.randperm(HORIZON):  # A batch is one move from each game.
+            optimiser.step(loss(network, *batches[index]), rate)
+        trial.report(agent)
+    trial.finish(agent)
     return network.state_dict()
 
 
-def as_agent(weights, game, observation):
-    game = me.load_game(game).single_round()
-    network = new_network(game, observation).requires_grad_(False)
-    network.load_state_dict(weights)
-
+def as_agent(network, game, observation):
+    @torch.no_grad()
     def ppo(seen, mask):
-        return policy_and_value(network, seen, mask)[0].mode
+        legal = torch.from_numpy(mask[:, : game.holes_per_row] == 1)
+        return policy_and_value(network, torch.from_numpy(seen), legal)[0].argmax(1).numpy()
 
     return me.as_agent(ppo, game, batched=True, observation=observation)
+
+
+def load_agent(path):
+    with safe_open(path, "pt") as saved:
+        task, weights = saved.metadata(), load_file(path)
+    game = me.load_game(task["game"]).single_round()
+    network = Network(game, task["observation"])
+    if "0.weight" in weights:  # The plain layers that this file saved in release 0.1.
+        layers = [nn.Linear(*weights[f"{at}.weight"].T.shape) for at in (0, 2, 4)]
+        network = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
+    network.load_state_dict(weights)
+    return as_agent(network, game, task["observation"])
 
 
 def main(
     game: str = "french_wari",
     observation: str = "preview",
-    steps: int = STEPS,
+    steps: int = 2_000_000,
     seed: int = 0,
     out: Path = Path("runs/ppo.safetensors"),
     load: Path | None = None,
 ):
-    if load is None:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        task = {"game": game, "observation": observation}
-        save_file(train(**task, steps=steps, seed=seed), out, metadata=task)
-    with safe_open(load or out, "pt") as saved:
-        agent = as_agent(load_file(load or out), **saved.metadata())
-    print(me.grade(agent, agent.game))
+    if load:
+        agent = load_agent(load)
+        print(me.grade(agent, agent.game))
+        return
+    torch.set_num_threads(1)
+    name = "ppo" if observation == "preview" else f"ppo-{observation.replace('_', '-')}"
+    config = {key.lower(): value for key, value in globals().items() if key.isupper()}
+    results = out.parent / "results"
+    with me.Trial(name, game, steps=steps, seed=seed, out=results, config=config) as trial:
+        weights = train(trial, observation)
+    save_file(weights, out, metadata={"game": game, "observation": observation})
 
 
 if __name__ == "__main__":

@@ -111,12 +111,6 @@ def test_a_missing_library_gets_its_install_line(monkeypatch, adapter, library):
         importlib.import_module(f"mancala_env.integrations.{adapter}")
 
 
-def test_plain_ppo_learns(wari):
-    recipe, task = runpy.run_path(ROOT / "examples/ppo_self_play.py"), (wari.name, "preview")
-    agent = recipe["as_agent"](recipe["train"](*task, 60_000, 0), *task)
-    assert me.evaluate(agent, wari, "greedy").matches[0].interval[0] > 0.5
-
-
 def test_tabular_q_learning_reaches_the_solvers_values(capsys):
     runpy.run_path(ROOT / "examples/tabular_q_learning.py")["main"](games=512)
     first, *_, learned, exact = (

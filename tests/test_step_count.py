@@ -15,6 +15,7 @@ import pytest
 import mancala_env as me
 from mancala_env.envs.gym_env import MancalaGymEnv
 from mancala_env.envs.vector_env import MancalaVectorEnv
+from mancala_env.integrations import text
 from mancala_env.rules import meter
 from mancala_env.rules.game import as_game, round_rules
 from support import EXTRA_MOVE_WINS, Planner, first_legal, legal_samples, random_game
@@ -223,6 +224,7 @@ def test_what_knows_the_answers_refuses_the_game_until_the_trial_ends(new_trial,
             lambda: me.solve(game, EXTRA_MOVE_WINS),
             lambda: me.solve_batch(copy.deepcopy(game), states),
             lambda: me.solve_match(game, EXTRA_MOVE_WINS),
+            lambda: text.reward(game, EXTRA_MOVE_WINS, "a"),
             lambda: me.make_dataset(game, 5),
             lambda: me.make_agent("perfect", game),
             lambda: me.make_agent("pretrained:simulations=0", game),

@@ -15,7 +15,14 @@ from mancala_env.envs.batch import make_batch
 from mancala_env.errors import InvalidPositionError, RulesError
 from mancala_env.evaluation.limits import watching_limits
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game, describe, first_position, pack_position
+from mancala_env.rules.game import (
+    Game,
+    as_game,
+    describe,
+    first_position,
+    free_of_charge,
+    pack_position,
+)
 from mancala_env.rules.position import Position
 from mancala_env.rules.soundness import Breach, Moves, sample_moves
 from mancala_env.rules.trace import Trace, trace_move
@@ -25,6 +32,7 @@ from mancala_env.solver.solve import Solver
 _TRACED, _BATCH_STEPS, _ENDINGS = 150, 30, 25
 
 
+@free_of_charge
 def check_game(game: Game | str, *, seed: int = 0) -> None:
     """Raise `RulesError`, naming a position and what goes wrong there, unless `game` is sound.
 

@@ -350,3 +350,42 @@ def test_torchrl_seeds_a_run_of_different_openings(wari, seeding):
 
     assert openings(1) == openings(1) != openings(2)
     assert len(set(openings(1))) == 5
+
+
+def sb3_moves(game):
+    from mancala_env.integrations.sb3 import MancalaVecEnv
+
+    envs = MancalaVecEnv(game, 2, seat="first")
+    envs.reset()
+    envs.step(np.array([0, 1]))
+    return 4
+
+
+def torchrl_moves(game):
+    from mancala_env.integrations.torchrl import make_env
+
+    return len(make_env(game).rollout(3))
+
+
+def tianshou_moves(game):
+    from mancala_env.integrations.tianshou import make_env
+
+    env = make_env(game, seat="first")
+    env.reset(seed=0)
+    env.step(0)
+    return 2
+
+
+def rllib_moves(game):
+    from mancala_env.integrations.rllib import MancalaMultiAgentEnv
+
+    env = MancalaMultiAgentEnv(copy.deepcopy({"game": game}))
+    env.reset(seed=0)
+    env.step({"player_0": 0})
+    return 1
+
+
+@pytest.mark.parametrize("moves", [sb3_moves, torchrl_moves, tianshou_moves, rllib_moves])
+def test_each_adapter_counts_a_trials_steps(moves, tmp_path):
+    trial = me.Trial("counted", "french_wari", steps=100, out=tmp_path)
+    assert moves(trial.game) == trial.steps > 0

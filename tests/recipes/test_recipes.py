@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 import mancala_env as me
 from support import ROOT
 
-RECIPES = ["ppo_self_play", "sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo"]
+RECIPES = ["sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo"]
 
 
 @pytest.mark.parametrize("name", RECIPES)
@@ -44,3 +44,11 @@ def test_sb3_remembers_that_it_trained_on_whole_matches(tmp_path, monkeypatch):
     main("lam_waladach", steps=1, whole_match=True, out=out)
     main(load=out)
     assert graded == [me.load_game("lam_waladach")] * 2
+
+
+def test_maskable_ppo_runs_as_a_trial_and_is_compared(short_books, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    source = (ROOT / "examples/sb3_trial.py").read_text(encoding="utf-8")
+    exec(source.replace('track="steps"', "steps=20_000"), {})
+    assert me.compare(["results"]).grades["sb3"].seeds == (0, 1, 2)
+    assert "sb3" in capsys.readouterr().out.split("seed-2")[-1]

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mancala_env.checks import instance
-from mancala_env.rules.game import Game, as_game, pack_position
+from mancala_env.rules.game import Game, as_game, pack_position, refuse_in_trial
 from mancala_env.rules.position import Position
 from mancala_env.solver.solve import shared_solver
 
@@ -48,6 +48,7 @@ def parse(game: Game | str, position: Position, reply: str) -> int | None:
 def reward(game: Game | str, position: Position, reply: str) -> float:
     """1 if the move keeps the mover's result of the round, 0 if it loses it, -1 for no move."""
     game = as_game(game)
+    refuse_in_trial(game, "The solver")
     pack_position(game, position)
     if (action := parse(game, position, reply)) is None:
         return -1.0

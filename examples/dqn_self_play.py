@@ -1,0 +1,167 @@
+"""DQN with a minimax target in plain torch, as a trial. It has the network of ppo_self_play.py.
+
+As in PQN, many games at once take the place of a replay buffer, and targets are worked out before
+each round of updates, in place of a target network. With both of those it was slower and weaker.
+
+./run python examples/dqn_self_play.py --game lam_waladach --seed 1   # a trial on the steps track
+./run python examples/dqn_self_play.py --load runs/dqn.safetensors    # grade its weights on test
+"""
+
+from pathlib import Path
+
+import torch
+import typer
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+import mancala_env as me
+
+GAMES, HORIZON, WIDTH, MOVE_WIDTH = 1024, 8, 128, 16
+LEARNING_RATE, LAMBDA, EPSILON = 0.01, 0.5, 0.1
+REWARD_SCALE = 6  # A counter pays 1/48, which is small beside a new network's values.
+
+
+class Network(nn.Module):
+    """Observations [B, F] to a score for each of the mover's holes and then a value, [B, H + 1]."""
+
+    def __init__(self, game, observation):
+        super().__init__()
+        parts, self.holes = game.observation_slices(observation), game.holes_per_row
+        self.board, self.previews = parts["holes"], parts.get("moves")
+        if "hole_levels" in parts:
+            self.board = slice(parts["hole_levels"].start, parts["on_own_side"].stop)
+        self.trunk = nn.Linear(self.board.stop - self.board.start, WIDTH)
+        self.for_moves, self.value = nn.Linear(WIDTH, self.holes * MOVE_WIDTH), nn.Linear(WIDTH, 1)
+        # All moves share these two, so what one teaches about a preview serves the others.
+        self.preview = nn.Parameter(0.2 * torch.randn(8, MOVE_WIDTH))
+        self.score = nn.Parameter(0.1 * torch.randn(MOVE_WIDTH))
+
+    def forward(self, seen):
+        board = self.trunk(seen[:, self.board]).relu()
+        moves = self.for_moves(board).view(-1, MOVE_WIDTH)
+        if self.previews:
+            previews = seen[:, self.previews][:, : 8 * self.holes].reshape(-1, 8)
+            moves = moves.addmm(previews, self.preview)
+        scores = (moves.relu() @ self.score).view(-1, self.holes)
+        return torch.cat([scores, self.value(board)], dim=1)
+
+
+class Optimiser:
+    """Muon for the two large matrices, where it learns more from a step than Adam, and Adam."""
+
+    def __init__(self, network):
+        self.network, large = network, [network.trunk.weight, network.for_moves.weight]
+        self.momenta = {weight: torch.zeros_like(weight) for weight in large}
+        rest = [weight for weight in network.parameters() if weight not in self.momenta]
+        self.adam = torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)
+
+    def step(self, loss, rate):
+        self.network.zero_grad()
+        loss.backward()
+        self.adam.param_groups[0]["lr"] = rate
+        self.adam.step()
+        for weight, momentum in self.momenta.items():
+            update = momentum.lerp_(weight.grad, 0.1) / (momentum.norm() + 1e-7)
+            for _ in range(5):  # Brings every singular value near to 1.
+                gram = update @ update.T
+                factor = gram.addmm(gram, gram, beta=-4.775, alpha=2.0315)
+                update = update.addmm(factor, update, beta=3.4445)
+            weight.data.sub_(update, alpha=0.4 * rate * max(weight.shape) ** 0.5)
+
+
+def action_values(network, seen, legal):
+    """The counters that the mover will still gain on the opponent after each move [B, H]."""
+    outputs = network(seen)
+    return (outputs[:, :-1] + outputs[:, -1:]).where(legal, -torch.inf)
+
+
+def observed(step, holes):
+    """In a single round the mover has one row of `holes`, and any further actions are masked."""
+    return torch.from_numpy(step.observation), torch.from_numpy(step.action_mask[:, :holes] == 1)
+
+
+@torch.no_grad()
+def play(network, envs, step):
+    """HORIZON moves in every game. Returns the last step, and the arguments of `loss` for each."""
+    moves, batches = [], []
+    for _ in range(HORIZON):
+        seen, legal = observed(step, network.holes)
+        values, at_random = action_values(network, seen, legal), torch.rand(legal.shape) + legal
+        action = at_random.where(torch.rand(GAMES, 1) < EPSILON, values).argmax(1, keepdim=True)
+        mover, step = torch.from_numpy(step.player), envs.step(action[:, 0].numpy())
+        reward = REWARD_SCALE * torch.from_numpy(step.rewards[:, 0]) * (1 - 2 * mover)
+        moves.append((seen, legal, action, values, reward, torch.from_numpy(step.discount)))
+
+    # The minimax target. The discount is -1 where the turn passes, +1 after an extra move and 0 at
+    # the end, so the next mover's best value counts against us or for us. LAMBDA of the next
+    # move's own error is passed back too.
+    error, next_best = 0, action_values(network, *observed(step, network.holes)).amax(1)
+    for seen, legal, action, values, reward, discount in reversed(moves):
+        target = reward + discount * (next_best + LAMBDA * error)
+        error, next_best = target - values.gather(1, action)[:, 0], values.amax(1)
+        batches.append((seen, legal, action, target))
+    return step, batches
+
+
+def loss(network, seen, legal, action, target):
+    return (action_values(network, seen, legal).gather(1, action)[:, 0] - target).square().mean()
+
+
+def train(trial, observation):
+    torch.manual_seed(trial.seed)
+    settings = {"observation": observation, "reward": "dense", "start": "dealt"}
+    envs = me.make_batch(trial.game, GAMES, seed=trial.seed, **settings)
+    network, step = Network(trial.game, observation), envs.reset()
+    optimiser, agent = Optimiser(network), as_agent(network, trial.game, observation)
+    while not trial.spent:
+        rate = LEARNING_RATE * (1 - trial.progress)
+        step, batches = play(network, envs, step)
+        for index in torch.randperm(HORIZON):  # A batch is one move from each game.
+            optimiser.step(loss(network, *batches[index]), rate)
+        trial.report(agent)
+    trial.finish(agent)
+    return network.state_dict()
+
+
+def as_agent(network, game, observation):
+    @torch.no_grad()
+    def dqn(seen, mask):
+        legal = torch.from_numpy(mask[:, : game.holes_per_row] == 1)
+        return action_values(network, torch.from_numpy(seen), legal).argmax(1).numpy()
+
+    return me.as_agent(dqn, game, batched=True, observation=observation)
+
+
+def load_agent(path):
+    with safe_open(path, "pt") as saved:
+        task, weights = saved.metadata(), load_file(path)
+    game = me.load_game(task["game"]).single_round()
+    network = Network(game, task["observation"])
+    network.load_state_dict(weights)
+    return as_agent(network, game, task["observation"])
+
+
+def main(
+    game: str = "french_wari",
+    observation: str = "preview",
+    steps: int = 2_000_000,
+    seed: int = 0,
+    out: Path = Path("runs/dqn.safetensors"),
+    load: Path | None = None,
+):
+    if load:
+        agent = load_agent(load)
+        print(me.grade(agent, agent.game))
+        return
+    torch.set_num_threads(1)
+    name = "dqn" if observation == "preview" else f"dqn-{observation.replace('_', '-')}"
+    config = {key.lower(): value for key, value in globals().items() if key.isupper()}
+    results = out.parent / "results"
+    with me.Trial(name, game, steps=steps, seed=seed, out=results, config=config) as trial:
+        weights = train(trial, observation)
+    save_file(weights, out, metadata={"game": game, "observation": observation})
+
+
+if __name__ == "__main__":
+    typer.run(main)
