@@ -20,6 +20,7 @@ from mancala_env.trials.result import (
     read_result,
     write_result,
 )
+from support import ROOT
 
 
 @pytest.mark.parametrize("name", ["mine", "../<b>é\n\x1b[2J", "\udcff"])
@@ -29,6 +30,12 @@ def test_a_result_reads_back_as_people_save_it(tmp_path, name, encoding):
     path = saved(tmp_path, result)
     path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
     assert read_result(path) == result
+
+
+def test_a_result_of_format_1_opens():
+    table = me.compare(ROOT / "tests/data/result1.json")
+    assert (table.grades["linear"].grade, table.grades["linear"].config) == (2.6, {"scale": 1.0})
+    assert "random play meets 0.6%" in repr(table)
 
 
 def test_marks_tell_losses_from_forfeits():

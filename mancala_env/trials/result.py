@@ -177,7 +177,7 @@ class Result(_Part):
         name: The method's, as `checked_name` allows.
         track: The track that it met. If there is none, `off_track` says why.
         observation: What the agent plays from, or None if it is given positions.
-        move_seconds: The processor time of one of the agent's moves, on average.
+        move_seconds: The mean time of the agent's moves, by the clock or the processor if more.
         version: The release of mancala-env that wrote it.
         processor: Its model name.
         accelerator: The name of the GPU that training used, if any.
