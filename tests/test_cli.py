@@ -219,6 +219,9 @@ def test_a_tilde_that_no_shell_expanded_is_the_home_folder(mancala, tmp_path, mo
     [
         ("train french_wary", "Did you mean 'french_wari'"),
         ("train missing.toml", "no such file"),
+        ("train kalah --seeds 0-1", "needs --out"),
+        ("train kalah --seeds 0-1 --seed 3", "not both"),
+        ("train kalah --jobs 2", "go with --seeds"),
         ("train french_wari --set widht", "KEY=VALUE"),
         ("train french_wari --minutes 1 --steps 1", "not both"),
         ("train french_wari --out /dev/null/run", "Cannot write"),

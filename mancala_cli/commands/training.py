@@ -33,16 +33,38 @@ def train(
     workers: Annotated[int | None, Option(metavar="N", help="Processes to train with.")] = None,
     device: Annotated[str | None, Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the last save, if any.")] = False,
+    seeds: Annotated[
+        str | None,
+        Option(metavar="0-4", help="Train each of these seeds under --out, and write its result."),
+    ] = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="With --seeds: how many at once.")] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="With --seeds: the results' name.")
+    ] = None,
+    simulations: Annotated[
+        int | None, Option(metavar="N", help="With --seeds: the search in grading. Default: 32.")
+    ] = None,
 ) -> None:
     """Train an agent by self-play, then evaluate it."""
     import mancala_training
     from mancala_cli import parsing
-    from mancala_cli.train import show_result
+    from mancala_cli.train import show_result, show_seeds
+    from mancala_env import InvalidArgumentError
 
     flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
     flags |= {"workers": workers, "device": device, "resume": resume or None, "game": game}
     flags |= {"transfer": transfer or None}
     changes = parsing.settings(settings) | {k: v for k, v in flags.items() if v is not None}
+    if seeds is not None:
+        if "seed" in changes:
+            raise InvalidArgumentError("Give --seed or --seeds, not both.")
+        config = mancala_training.load_config(source, changes)
+        show_seeds(config, seeds, 1 if jobs is None else jobs, name, simulations)
+        return
+    if (jobs, name, simulations) != (None, None, None):
+        raise InvalidArgumentError(
+            "--jobs, --name and --simulations go with --seeds, as in --seeds 0."
+        )
     result = mancala_training.train(source, changes=changes)
     if result is None:
         return
@@ -52,7 +74,7 @@ def train(
 
 
 def plot(
-    runs: Annotated[list[str], Argument(metavar="RUN...", help="Run folders.")],
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Folders of runs or trials.")],
     out: Annotated[str, Option(metavar="FILE", help="The picture: a .png, .pdf or .svg.")],
     x: Annotated[
         str,

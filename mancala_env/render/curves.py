@@ -56,8 +56,8 @@ class Panel:
     levels: Mapping[str, float] = field(default_factory=dict)
 
 
-def draw(panels: Sequence[Panel], x: str = "seconds") -> Any:
-    """A matplotlib figure of `panels`, against one of `COSTS`.
+def draw(panels: Sequence[Panel], x: str = "seconds", note: str = "") -> Any:
+    """A matplotlib figure of `panels`, against one of `COSTS`, with a `note` beneath.
 
     Several runs of a line give their mean, in a band from the worst to the best, over the costs
     that all of them span. The band of one run is its 95% interval, where the rows have one.
@@ -72,9 +72,11 @@ def draw(panels: Sequence[Panel], x: str = "seconds") -> Any:
     with literal_text():
         for place, panel in enumerate(panels, 1):
             draw_panel(figure.add_subplot(rows, columns, place), panel, x, labels)
+    notes = [note] if note else []
     if any(len(runs) > 1 for panel in panels for runs in panel.lines.values()):
-        note = "Several runs: their mean and range. One run: its 95% interval, if it has one."
-        figure.supxlabel(note, fontsize="x-small", color=GREY)
+        notes += ["Several runs: their mean and range. One run: its 95% interval, if it has one."]
+    if notes:
+        figure.supxlabel("\n".join(notes), fontsize="x-small", color=GREY)
     return figure
 
 

@@ -22,7 +22,7 @@ from mancala_training.config import (
 from mancala_training.ranks import torchrun_rank
 from mancala_training.snapshot import load_snapshot
 
-CONFIG_FILE, STATE_FILE, METRICS_FILE = "config.toml", "state.safetensors", "metrics.jsonl"
+CONFIG_FILE, STATE_FILE = "config.toml", "state.safetensors"
 
 ConfigLike = Config | Game | Mapping[str, Any] | PathLike
 

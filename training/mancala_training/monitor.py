@@ -17,8 +17,9 @@ from mancala_env.render.figures import save_figure
 from mancala_env.solved.book import Book, has_book, is_ready, load_openings
 from mancala_env.solved.suite import has_suite
 from mancala_env.solver.solve import within_reach
+from mancala_env.trials.trial import GRADE_KEYS, METRICS_FORMAT
 from mancala_training.config import Config
-from mancala_training.plot import GRADE_KEYS, METRICS_FORMAT, panels_of, read_runs
+from mancala_training.plot import panels_of, read_runs
 from mancala_training.run_folder import CURVE_FILE, TENSORBOARD
 from mancala_training.snapshot import Totals
 

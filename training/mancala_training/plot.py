@@ -1,4 +1,4 @@
-"""Compares run folders: which runs make a line, what it is called, and which measure is drawn.
+"""Compares runs and trials: which runs make a line, what it is called, and which measure is drawn.
 
 A config is read as plain values, so any release's keys will do, and nothing it names is imported.
 """
@@ -7,22 +7,40 @@ import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from mancala_env.checks import brief, check_format, instance, one_of
-from mancala_env.errors import FileError, MancalaError
-from mancala_env.files import PathLike, as_path, read_text
+from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
+from mancala_env.files import PathLike, as_path, read_json, read_text
 from mancala_env.render.curves import COSTS, Panel, Rows
 from mancala_env.rules.game import Game, round_rules, round_settings
 from mancala_env.rules.registry import game_names
 from mancala_env.solved.book import has_book, load_openings
-from mancala_training.config import CONFIG_FORMAT, GAME_CLASS, flattened, merged, read_toml
-from mancala_training.loading import CONFIG_FILE, METRICS_FILE
+from mancala_env.trials.result import checked_name
+from mancala_env.trials.trial import (
+    GRADE_KEYS,
+    METRICS_FILE,
+    METRICS_FORMAT,
+    TRIAL_FILE,
+    TRIAL_FORMAT,
+)
+from mancala_training.config import (
+    CONFIG_FORMAT,
+    GAME_CLASS,
+    MAX_CONFIG_BYTES,
+    flattened,
+    merged,
+    read_toml,
+)
+from mancala_training.loading import CONFIG_FILE
 
-METRICS_FORMAT = 1
-GRADE_KEYS = {"unseen": "unseen_grade", "openings": "grade"}
+MIXED_STEPS = (
+    "Two kinds of step: a trial counts every move, and our trainer leaves out its searches' moves."
+)
 
 _MAX_METRICS_BYTES = 256 << 20
+_TRIAL_COSTS = ("seconds", "env_steps")
 _OLDER_MEASURES = ("keeps_outcome", "score_vs_greedy")
 # These say where and how a run was watched, or which panel it is in. None makes another line.
 _NO_SETTINGS = ("format", "game", GAME_CLASS, "options", "seed", "out", "resume", "report")
@@ -43,13 +61,15 @@ Settings = Mapping[str, str]
 class Run:
     """What a run called `name` recorded: its `config` as nested values, and its `metrics`.
 
-    A user's `game` that is not registered here is only its name and options.
+    A user's `game` that is not registered here is only its name and options. `trial` is the name
+    of the `Trial` that it was, if it was not our trainer's.
     """
 
     name: str
     game: Game | str
     config: Mapping[str, Any]
     metrics: Rows
+    trial: str = ""
 
     @property
     def settings(self) -> Settings:
@@ -66,8 +86,21 @@ class Run:
 
 
 def read_runs(folders: Iterable[PathLike]) -> list[Run]:
-    """The runs in these folders. One that is named twice counts once."""
-    return [_read_run(path) for path in {p.resolve(): p for p in map(as_path, folders)}.values()]
+    """The runs and trials in these folders, or else beneath them. Each counts once."""
+    found = {}
+    for top in map(as_path, folders):
+        beneath = [] if (top / METRICS_FILE).exists() else sorted(top.glob(f"**/{METRICS_FILE}"))
+        for path in [file.parent for file in beneath] or [top]:
+            found[path.resolve()] = path, str(top.resolve().name / path.relative_to(top))
+    return [_read_run(*each) for each in found.values()]
+
+
+def caveat(runs: Sequence[Run], x: str) -> str:
+    """What a reader must know of `runs` against the cost `x`, if anything."""
+    if x not in _TRIAL_COSTS and any(run.trial for run in runs):
+        raise InvalidArgumentError(f"A trial does not count {x}. Use --x seconds or env_steps.")
+    mixed = x == "env_steps" and len({bool(run.trial) for run in runs}) > 1
+    return MIXED_STEPS if mixed else ""
 
 
 def panels_of(runs: Sequence[Run], measure: str | None = None) -> list[Panel]:
@@ -104,11 +137,26 @@ def by_game(runs: Sequence[Run]) -> dict[Game | str, list[Run]]:
 
 def lines_of(runs: Sequence[Run]) -> dict[str, list[Run]]:
     """The runs that have the same settings, under a label that tells them from the others."""
+    lines: dict[str, list[Run]] = {}
+    mixed = len({bool(run.trial) for run in runs}) > 1
+    for trial in dict.fromkeys(run.trial for run in runs):
+        own = [run for run in runs if run.trial == trial]
+        for settings, group in _by_settings(own).items():
+            if trial:
+                label = ", ".join(filter(None, [f"trial {trial}" if mixed else trial, settings]))
+            else:
+                shared = group[0].settings["algorithm"] if mixed else "the same settings"
+                label = settings or (own[0].name if len(own) == 1 else shared)
+            lines[label] = group
+    return lines
+
+
+def _by_settings(runs: Sequence[Run]) -> dict[str, list[Run]]:
     groups: dict[frozenset[tuple[str, str]], list[Run]] = {}
     for run in runs:
         groups.setdefault(frozenset(run.settings.items()), []).append(run)
     if len(groups) == 1:
-        return {runs[0].name if len(runs) == 1 else "the same settings": list(runs)}
+        return {"": list(runs)}
     settings = [group[0].settings for group in groups.values()]
     keys = differing(settings)
     named = keys if len(keys) <= _NAMED_IN_FULL else _enough_of(keys, settings)
@@ -152,18 +200,16 @@ def _title(game: Game | str) -> str:
     return f"{title} ({settings})" if settings else title
 
 
-def _read_run(folder: PathLike) -> Run:
-    folder = as_path(folder)
+def _read_run(folder: Path, name: str) -> Run:
     if not (folder / METRICS_FILE).is_file():
         cause = f"it has no {METRICS_FILE} yet" if folder.is_dir() else "it is not a folder"
         raise FileError(f"Cannot plot {folder}: {cause}. Name a run folder that has a report.")
-    config = read_toml(folder / CONFIG_FILE)
+    is_trial = (folder / TRIAL_FILE).exists()
     lines = read_text(folder / METRICS_FILE, "metrics", _MAX_METRICS_BYTES).split("\n")
     try:
-        config = merged({}, config)  # Keys as people may have typed them.
-        check_format("config format", config.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
-        rows = [_read_row(line, number) for number, line in enumerate(lines, 1) if line.strip()]
-        run = Run(folder.resolve().name, _game(config, GAME_CLASS in config), config, rows)
+        costs = _TRIAL_COSTS if is_trial else tuple(COSTS)
+        rows = [_read_row(line, at, costs) for at, line in enumerate(lines, 1) if line.strip()]
+        run = (_trial if is_trial else _trainers)(folder, name, rows)
         if not any(map(run.has, ("grade", *_OLDER_MEASURES))):
             raise FileError(f"Its {METRICS_FILE} has no report with a measure of play.")
     except MancalaError as error:
@@ -171,7 +217,20 @@ def _read_run(folder: PathLike) -> Run:
     return run
 
 
-def _game(recorded: Mapping[str, Any], may_be_users: bool) -> Game | str:
+def _trainers(folder: Path, name: str, rows: Rows) -> Run:
+    config = merged({}, read_toml(folder / CONFIG_FILE))  # Keys as people may have typed them.
+    check_format("config format", config.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
+    return Run(name, _game(config, may_be_users=GAME_CLASS in config), config, rows)
+
+
+def _trial(folder: Path, name: str, rows: Rows) -> Run:
+    about = instance(TRIAL_FILE, read_json(folder / TRIAL_FILE, "trial", MAX_CONFIG_BYTES), dict)
+    check_format("trial format", about.get("format"), TRIAL_FORMAT)
+    config = instance("config", about.get("config"), dict) | {"budget": about.get("budget")}
+    return Run(name, _game(about, may_be_users=True), config, rows, checked_name(about.get("name")))
+
+
+def _game(recorded: Mapping[str, Any], *, may_be_users: bool) -> Game | str:
     name = instance("game", recorded.get("game", ""), str)
     options = instance("options", recorded.get("options", {}), dict)
     if name in game_names() or not may_be_users:
@@ -180,7 +239,7 @@ def _game(recorded: Mapping[str, Any], may_be_users: bool) -> Game | str:
     return f"{name} ({settings})" if settings else name
 
 
-def _read_row(line: str, number: int) -> dict[str, float]:
+def _read_row(line: str, number: int, costs: Sequence[str]) -> dict[str, float]:
     where = f"Line {number} of its {METRICS_FILE}"
     try:
         row = json.loads(line)
@@ -189,7 +248,7 @@ def _read_row(line: str, number: int) -> dict[str, float]:
     if not isinstance(row, dict):
         raise FileError(f"{where} must be an object, not {brief(row)}.")
     check_format("metrics format", row.get("format"), METRICS_FORMAT)
-    for key in (*COSTS, *row):
+    for key in (*costs, *row):
         value: Any = row.get(key)
         if type(value) not in (int, float) or (key in COSTS and not 0 <= value < math.inf):
             raise FileError(f"{where} needs a number for {brief(key)}, not {brief(value)}.")

@@ -9,10 +9,10 @@ from rich.progress import Progress
 from mancala_env.checks import printable
 from mancala_env.progress import progress_bar
 from mancala_env.solved.book import Book
+from mancala_env.trials.trial import GRADE_KEYS
 from mancala_training import monitor
 from mancala_training.config import Config
 from mancala_training.monitor import Charts, Metrics
-from mancala_training.plot import GRADE_KEYS
 from mancala_training.run_folder import RunFolder
 from mancala_training.snapshot import Snapshot
 from mancala_training.trainer import Trainer

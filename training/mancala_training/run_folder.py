@@ -18,8 +18,9 @@ from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_ato
 from mancala_env.networks.checkpoint import LATEST, Checkpoint
 from mancala_env.networks.design import class_of
 from mancala_env.rules.game import Game, describe, round_rules
+from mancala_env.trials.trial import METRICS_FILE
 from mancala_training.config import GAME_CLASS, Config, flattened, read_toml, recorded_config
-from mancala_training.loading import CONFIG_FILE, METRICS_FILE, STATE_FILE, holds_a_run, load_config
+from mancala_training.loading import CONFIG_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
 
