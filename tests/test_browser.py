@@ -15,7 +15,6 @@ import mancala_env as me
 from mancala_cli import server
 from mancala_cli.live_game import LiveGame
 from mancala_cli.session import Session
-from mancala_env.evaluation.grade import grade_on
 from mancala_env.records import review
 from mancala_env.render import text
 from support import random_game, read_lines
@@ -217,6 +216,20 @@ def commands(page):
 
 def lit(page):
     return page.locator(".hole[aria-disabled=false]")
+
+
+def opinion_shown(page):
+    """The exact value, the policy and the agent's value of each choice, in one list."""
+    rows = part(page, "choices").locator("tbody tr").all_inner_texts()
+    figures = (row.replace("\N{MINUS SIGN}", "-").split()[-3:] for row in rows)
+    return [float(x[:-1]) / 100 if x.endswith("%") else float(x) for row in figures for x in row]
+
+
+def opinion_of(agent, position):
+    states = agent.game.to_states([position])
+    policy, values = agent.policy(states)[0], agent.action_values(states)[0]
+    rows = ((margin, policy[a], values[a]) for a, margin in me.solve(agent.game, position).items())
+    return pytest.approx([float(figure) for row in rows for figure in row], abs=0.006)
 
 
 def top_of(element):
@@ -563,13 +576,8 @@ def test_values_mistakes_and_an_agents_opinion(page, show, wari):
     page.keyboard.press("ArrowRight")
     page.keyboard.press("ArrowRight")
     position = record.positions()[2]
-    margins, states = me.solve(wari, position), wari.to_states([position])
-    rows = part(page, "choices").locator("tbody tr").all_inner_texts()
-    for row, (action, margin) in zip(rows, margins.items(), strict=True):
-        exact, policy, value = row.replace("\N{MINUS SIGN}", "-").split()[-3:]
-        assert int(exact) == margin
-        assert int(policy[:-1]) == pytest.approx(100 * agent.policy(states)[0, action], abs=0.6)
-        assert float(value) == pytest.approx(agent.action_values(states)[0, action], abs=0.006)
+    margins = me.solve(wari, position)
+    assert opinion_shown(page) == opinion_of(agent, position)
     chips = page.locator(".chip:not(:empty)").all_inner_texts()
     assert [int(chip.strip("★").replace("\N{MINUS SIGN}", "-")) for chip in chips] == [
         *margins.values()
@@ -649,14 +657,17 @@ def test_viewers_share_a_notebook(page, show, wari, lam):
 
 
 def test_a_report_opens_each_lost_opening_at_the_move_that_lost_it(page, show, lam, tmp_path):
-    book = me.load_openings(lam).first(8)
+    learned = me.make_agent("pretrained:simulations=0,epsilon=0.5", lam)
     illegal = me.as_agent(lambda observation, mask: 99, lam, name=NAME)
-    grades = [grade_on(book, agent) for agent in ("random", illegal)]
+    grades = [me.grade(agent, lam, limit=8) for agent in (learned, illegal)]
+    due = opinion_of(learned, grades[0].losses[0].position)
+    learned.network = None  # What it thought must outlive it.
     me.write_report(grades, tmp_path / "report.html")
     page.set_viewport_size(PHONE)
     show((tmp_path / "report.html").read_text(encoding="utf-8"))
     losses = grades[0].losses + grades[1].losses
     expect(part(page, "games").locator("option")).to_have_count(len(losses))
+    assert opinion_shown(page) == due
     for index in (0, 1, len(losses) - 1):
         part(page, "games").select_option(index=index)
         loss = losses[index]

@@ -267,7 +267,9 @@ def evaluate(
         [MatchResult.of(match) for match in matches],
         None if suite is None else measure(player, suite, np.random.default_rng(seed)),
         best_reply,
-        None if graded_on is None else grade_on(graded_on, player, seed, progress=progress),
+        None
+        if graded_on is None
+        else grade_on(graded_on, player, seed, progress=progress, for_report=True),
         protocol,
     )
 

@@ -2,8 +2,8 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,12 +14,15 @@ from mancala_env.checks import MAX_BATCH, MAX_SEED, flag, instance, printable, w
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.evaluation.intervals import difference_interval, score_interval
 from mancala_env.files import PathLike, no_empty_folders
+from mancala_env.records.opinions import Opinion, opinions
 from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord, prepare_records_folder
 from mancala_env.render.tables import Layout, Table, as_html, game_title
 from mancala_env.rules.game import Game, as_game, describe, free_of_charge
 from mancala_env.rules.position import Position
 from mancala_env.solved.book import Book, load_openings
+
+LOSSES_IN_A_REPORT = 24
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ class Grade:
     seed: int
     _held: Bools
     _games: Playout
+    _opinions: Mapping[Position, Opinion] | None = None
 
     @property
     def held(self) -> Bools:
@@ -208,7 +212,7 @@ def grade(
     with no_empty_folders(records):
         folder = None if records is None else prepare_records_folder(records)
         openings = load_openings(game, split, book=book).first(limit)
-        result = grade_on(openings, player, seed, progress=progress)
+        result = grade_on(openings, player, seed, progress=progress, for_report=True)
     if folder:
         for loss in result.losses:
             loss.record.save(folder / f"game-{loss.opening:06}.json")
@@ -216,10 +220,24 @@ def grade(
 
 
 @free_of_charge
-def grade_on(book: Book, agent: AgentLike, seed: int = 0, *, progress: bool = True) -> Grade:
-    """`grade` on a book that is at hand, or a part of one."""
+def grade_on(
+    book: Book, agent: AgentLike, seed: int = 0, *, progress: bool = True, for_report: bool = False
+) -> Grade:
+    """`grade` on a book that is at hand, or a part of one.
+
+    `for_report`, it asks for the agent's opinions now, since the agent may go on learning.
+    """
     player = make_agent(agent, book.game)
-    return Grade(str(player.name), book, seed, *book.play(player, seed, progress=progress))
+    result = Grade(str(player.name), book, seed, *book.play(player, seed, progress=progress))
+    if not (for_report and hasattr(player, "policy")):
+        return result
+    own_turns = [
+        position
+        for loss in result.losses[:LOSSES_IN_A_REPORT]
+        for position in loss.record.positions()[: len(loss.record.moves) + loss.record.forfeit]
+        if position.player == loss.position.player
+    ]
+    return replace(result, _opinions=opinions(player, own_turns))
 
 
 def comparisons(results: Sequence[Grade]) -> list[Comparison]:

@@ -7,16 +7,16 @@ from mancala_env.checks import instance, printable
 from mancala_env.evaluation.evaluate import Evaluation, MatchResult
 from mancala_env.evaluation.exact import ExactResult, Mistake
 from mancala_env.evaluation.exploit import Exploitability
-from mancala_env.evaluation.grade import Comparison, Grade, Loss, comparisons
+from mancala_env.evaluation.grade import LOSSES_IN_A_REPORT, Comparison, Grade, Loss, comparisons
 from mancala_env.files import FileKind, PathLike, write_atomically
-from mancala_env.records.playback import Data, reviewed_playback
+from mancala_env.records.playback import Data, add_opinion, reviewed_playback
 from mancala_env.records.review import review_game
 from mancala_env.render import page, svg
 from mancala_env.render.tables import Table, table_html
 from mancala_env.render.text import name_move
 from mancala_env.rules.game import Game
 
-_OPENINGS_SHOWN, _FEWEST_FOR_AN_AGENT = 24, 3
+_FEWEST_FOR_AN_AGENT = 3
 
 
 def write_report(result: Evaluation | Grade | Sequence[Grade], path: PathLike) -> None:
@@ -75,7 +75,7 @@ def _grades(grades: Sequence[Grade]) -> list[str]:
 
 def _lost_openings(grades: Sequence[Grade]) -> list[str]:
     """A few for each agent, since each must be solved, and all would make the page huge."""
-    each = max(_OPENINGS_SHOWN // len(grades), _FEWEST_FOR_AN_AGENT)
+    each = max(LOSSES_IN_A_REPORT // len(grades), _FEWEST_FOR_AN_AGENT)
     games = [_lost_opening(grade, loss) for grade in grades for loss in grade.losses[:each]]
     if not games:
         return []
@@ -95,6 +95,10 @@ def _lost_opening(grade: Grade, loss: Loss) -> Data:
     review = review_game(record.game, record.positions(), record.moves, record.forfeit)
     data = reviewed_playback(record.game, review, record.players, tried=loss.action)
     index = len(record.moves) - (not record.forfeit)
+    actions, opinions = [*record.moves[:index], loss.action], grade._opinions or {}
+    for turn, position, action in zip(data["turns"], review.positions, actions, strict=False):
+        if position.player == loss.position.player:
+            add_opinion(turn, grade.agent, action, opinions.get(position, {}))
     data["review"]["summary"] = review.summary(data["names"], f"opening {loss.opening}")
     label = f"Opening {loss.opening}: lost by {printable(grade.agent)} at move {index + 1}"
     return data | {"label": label, "opensAt": index, "near": loss.position.player}
