@@ -93,6 +93,8 @@ def test_a_game_that_the_solver_refuses_has_no_sets():
     for book in BOOKS:
         with pytest.raises(me.SolverLimitError, match="solver would get flawed"):
             me.grade("random", game, book=book)
+    with pytest.raises(me.SolverLimitError, match="solver would get flawed"):
+        me.make_dataset(game, 10)
 
 
 def test_a_hard_board_is_refused_and_that_is_remembered(monkeypatch):

@@ -19,7 +19,7 @@ from mancala_env.rules.game import Game, as_game, describe, refuse_in_trial
 from mancala_env.rules.position import Position
 from mancala_env.solved.make_book import OPENINGS
 from mancala_env.solved.sampling import Boards, boards, on_board, random_play
-from mancala_env.solved.sets import Solved, positions_of
+from mancala_env.solved.sets import Solved, can_be_solved, positions_of
 from mancala_env.solved.suite import SUITE
 from mancala_env.solved.unseen import UNSEEN
 from mancala_env.solver.solve import MAX_NODES, MEMORY_MB, Solver, within_reach
@@ -109,7 +109,7 @@ def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool =
 
 
 def _check_reach(game: Game) -> None:
-    if not within_reach(game):
+    if can_be_solved(game) and not within_reach(game):
         # The boards just within reach take minutes for each early position.
         width = min(game.rules.solver_reach) - 1
         raise SolverLimitError(
