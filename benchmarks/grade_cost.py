@@ -1,6 +1,6 @@
 """What grading takes on one core: a one-ply network, and a default run's reports, with its grade.
 
-./run python benchmarks/grade_cost.py GAME [--train]
+./run python benchmarks/grade_cost.py GAME [--book openings] [--train]
 """
 
 import itertools
@@ -25,20 +25,21 @@ def timed(function, spent):
     return call
 
 
-def main(game: str, train: bool = False):
+def main(game: str, book: str = "unseen", train: bool = False):
     """Run it twice: the first time may compile. A process remembers what it has solved."""
     torch.set_num_threads(1)
     if not train:
         spent = []
-        print(timed(me.grade, spent)("pretrained:simulations=0", game), f"in {spent[0]:.1f} s")
+        result = timed(me.grade, spent)("pretrained:simulations=0", game, book=book)
+        print(result, f"in {spent[0]:.1f} s")
         return
     measuring, grading, whole = [], [], []
     monitor.measure = timed(monitor.measure, measuring)
     monitor.grade_on = timed(monitor.grade_on, grading)
     with tempfile.TemporaryDirectory() as folder:
         timed(mancala_training.train, whole)(mancala_training.load_config(game, out=folder))
-        for simulations, book in itertools.product((0, 32), ("unseen", "openings")):
-            print(me.grade(f"{folder}:simulations={simulations}", game, book=book))
+        for simulations, name in itertools.product((0, 32), ("unseen", "openings")):
+            print(me.grade(f"{folder}:simulations={simulations}", game, "validation", book=name))
     print(
         f"Of {whole[0]:.0f} s of processor time, {len(measuring)} reports measured for "
         f"{sum(measuring):.1f} s ({sum(measuring) / whole[0]:.1%}), of which grading took "

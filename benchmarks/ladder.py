@@ -1,27 +1,56 @@
 """Every baseline by grade, each step with its paired interval, and by the other measures.
 
-./run python benchmarks/ladder.py [AGENT ...] [--matches] [--game GAME]
+./run python benchmarks/ladder.py [AGENT ...] [--matches] [--game GAME] [--seeds N]
+
+Players that draw random numbers get their mean over the seeds. The lookup table learns afresh for
+each of a quarter as many.
 """
 
 from typing import Annotated
 
+import numpy as np
 import typer
 
 import mancala_env as me
-from common import GAMES, print_table
+from common import GAMES, gain, print_table
+from lookup_table import LookupTable
 from mancala_env.agents.baselines import LADDER
+from mancala_env.evaluation.intervals import score_interval
+
+BOOKS = ("unseen", "openings")
+DRAW_NUMBERS = ("random", "greedy", "alphabeta", "mcts")
 
 
-def by_grade(agents, game):
-    results = sorted((me.grade(agent, game) for agent in agents), key=lambda result: -result.grade)
+def held_by(players, game):
+    """For each book, which openings each of `players` held [seeds, N]. Its place is its seed."""
+    held = {book: [] for book in BOOKS}
+    for seed, player in enumerate(players):
+        for book in BOOKS:
+            held[book].append(me.grade(player, game, seed=seed, book=book).held)
+    return held
+
+
+def graded(held):
+    low, high = score_interval(np.mean(held, axis=0))
+    return f"{100 * np.mean(held):.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def by_grade(agents, game, seeds):
+    tables = (LookupTable(game, seed) for seed in range(max(seeds // 4, 1)))
+    held = {"lookup table": held_by(tables, game)}
+    for agent in agents:
+        draws = agent.startswith(DRAW_NUMBERS) or "epsilon" in agent
+        held[f"`{agent}`"] = held_by([agent] * (seeds if draws else 1), game)
+    ranked = sorted(held, key=lambda name: -np.mean(held[name]["unseen"]))
     rows = []
-    for result, below in zip(results, [*results[1:], None], strict=True):
-        lead = ""
-        if below:
-            _, _, difference, interval, tie = result.compare(below).cells()
-            lead = f"{difference} ({interval}){', a tie' * bool(tie)}"
-        rows.append((f"`{result.agent}`", *result.cells()[1:3], lead))
-    print_table((game.title, "grade", "95% interval", "lead over the next"), rows)
+    for name, below in zip(ranked, [*ranked[1:], None], strict=True):
+        unseen, openings = (held[name][book] for book in BOOKS)
+        lead = gain(unseen, held[below]["unseen"]) if below else ""
+        rows.append((name, graded(unseen), lead, graded(openings)))
+    unseen, openings = (
+        f"`{book}`, overlap {me.load_openings(game, book=book).overlap:.1%}" for book in BOOKS
+    )
+    print_table((game.title, unseen, "lead over the next", openings), rows)
 
 
 def by_matches(agents, game):
@@ -47,9 +76,14 @@ def main(
     agents: Annotated[list[str] | None, typer.Argument()] = None,
     matches: bool = False,
     game: str = "",
+    seeds: int = 12,
 ):
     for name in [game] if game else GAMES:
-        (by_matches if matches else by_grade)([*LADDER, *(agents or [])], me.load_game(name))
+        players, rules = [*LADDER, *(agents or [])], me.load_game(name)
+        if matches:
+            by_matches(players, rules)
+        else:
+            by_grade(players, rules, seeds)
 
 
 if __name__ == "__main__":

@@ -89,7 +89,7 @@ def test_another_board_makes_its_book_apart_from_its_other_sets(monkeypatch):
 
 def test_a_game_that_the_solver_refuses_has_no_sets():
     game = me.load_game("py:flawed_games.Flawed", mistake="score")
-    assert not (has_book(game) or has_book(game, "unseen") or has_suite(game))
+    assert not any([has_book(game), has_book(game, "unseen"), has_suite(game)])
     for book in BOOKS:
         with pytest.raises(me.SolverLimitError, match="solver would get flawed"):
             me.grade("random", game, book=book)
