@@ -155,6 +155,7 @@ def main(
         print(me.grade(agent, agent.game))
         return
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # Momenta decay into such numbers, which are very slow.
     name = "dqn" if observation == "preview" else f"dqn-{observation.replace('_', '-')}"
     config = {key.lower(): value for key, value in globals().items() if key.isupper()}
     results = out.parent / "results"

@@ -160,6 +160,7 @@ def main(
         print(me.grade(agent, agent.game))
         return
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # Momenta decay into such numbers, which are very slow.
     name = "ppo" if observation == "preview" else f"ppo-{observation.replace('_', '-')}"
     config = {key.lower(): value for key, value in globals().items() if key.isupper()}
     results = out.parent / "results"

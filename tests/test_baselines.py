@@ -14,6 +14,12 @@ from support import ROOT
 pytestmark = pytest.mark.usefixtures("short_books")
 
 
+@pytest.fixture(autouse=True)
+def restore_arithmetic():
+    yield
+    torch.set_flush_denormal(False)
+
+
 def source(name):
     return (ROOT / f"examples/{name}.py").read_text(encoding="utf-8")
 
