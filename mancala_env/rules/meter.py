@@ -3,10 +3,10 @@
 import contextlib
 import os
 import secrets
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from threading import Lock, get_ident
 from typing import Any
 
 from mancala_env.errors import TrainingError
@@ -20,14 +20,21 @@ class Meter:
     """Counts steps from any thread of this process, until `end`.
 
     Attributes:
-        steps: The count.
         is_budget: Whether the trial's budget is in steps, so that none may go uncounted.
     """
 
     def __init__(self, *, is_budget: bool, on_first_step: Callable[[], None]) -> None:
-        self.steps, self.is_budget, self._on_first_step = 0, is_budget, on_first_step
-        self._token, self._lock, self._counting = secrets.token_hex(16), threading.Lock(), True
+        self.is_budget, self._on_first_step = is_budget, on_first_step
+        self._token, self._lock = secrets.token_hex(16), Lock()
+        # Each thread adds to a count of its own, since a lock would slow a small batch.
+        self._counts: dict[int, int] = {}
+        self._counting = True
         _RUNNING[self._token] = self
+
+    @property
+    def steps(self) -> int:
+        """The count."""
+        return sum(self._counts.copy().values())
 
     @property
     def ended(self) -> bool:
@@ -39,10 +46,10 @@ class Meter:
         if (free := _free.get()) is not None:
             free[self] += steps
         elif self._counting:
-            with self._lock:
-                if steps and not self.steps:
-                    self._on_first_step()
-                self.steps += steps
+            try:
+                self._counts[get_ident()] += steps
+            except KeyError:
+                self._count_new_thread(steps)
         elif steps and not self.ended:
             raise TrainingError(
                 "This game is a copy of a trial's game from another process, so its steps cannot "
@@ -56,6 +63,13 @@ class Meter:
         _ENDED.add(self._token)
         _RUNNING.pop(self._token, None)
         self._counting = False
+
+    def _count_new_thread(self, steps: int) -> None:
+        if steps:
+            with self._lock:
+                if not self._counts:
+                    self._on_first_step()
+                self._counts[get_ident()] = steps
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _copy_of, (self._token, self.is_budget, self.ended)
@@ -78,7 +92,7 @@ def _copy_of(token: str, is_budget: bool, ended: bool) -> Meter | None:
     if token in _RUNNING:
         return _RUNNING[token]
     stranded = Meter.__new__(Meter)
-    vars(stranded).update(steps=0, is_budget=is_budget, _token=token, _counting=False)
+    vars(stranded).update(_counts={}, is_budget=is_budget, _token=token, _counting=False)
     return stranded
 
 
