@@ -1,7 +1,7 @@
 """DQN with a minimax target in plain torch, as a trial. It has the network of ppo_self_play.py.
 
 As in PQN, many games at once take the place of a replay buffer, and targets are worked out before
-each round of updates, in place of a target network. With both of those it was slower and weaker.
+each round of updates, in place of a target network. In one run with both, it was no better.
 
 ./run python examples/dqn_self_play.py --game lam_waladach --seed 1   # a trial on the steps track
 ./run python examples/dqn_self_play.py --load runs/dqn.safetensors    # grade its weights on test
