@@ -1,6 +1,6 @@
 """This checkout's speed beside an earlier commit's, on one core.
 
-    ./run python benchmarks/against_release.py [--commit 7f2b2ad] [--rounds 5] [JOB ...]
+    ./run python benchmarks/against_release.py [--commit 07f7249] [--rounds 5] [JOB ...]
 
 The two take turns, each time in a new process. Figures are the best of the rounds, since a busy
 neighbour can only slow a job down.
@@ -21,7 +21,7 @@ import mancala_env as me
 from common import GAMES, ROOT, print_table, use_one_core
 from env_speed import aec, our_batch, our_vector
 
-RELEASE = "7f2b2ad"
+RELEASE = "07f7249"
 
 
 def repeated(job):
