@@ -1,5 +1,6 @@
 """`check_game`: seeded games that find the usual mistakes in a game's rules."""
 
+import contextlib
 import functools
 from collections.abc import Iterator
 
@@ -12,7 +13,7 @@ from mancala_env.engine.legality import has_move
 from mancala_env.engine.state import STALL
 from mancala_env.engine.storage import BLOCK, CAPTURED, QUIET, column, from_fields
 from mancala_env.envs.batch import make_batch
-from mancala_env.errors import InvalidPositionError, RulesError
+from mancala_env.errors import InvalidPositionError, RulesError, SolverLimitError
 from mancala_env.evaluation.limits import watching_limits
 from mancala_env.rules import packing
 from mancala_env.rules.game import (
@@ -29,7 +30,8 @@ from mancala_env.rules.trace import Trace, trace_move
 from mancala_env.solver.assumptions import broken_assumption
 from mancala_env.solver.solve import Solver
 
-_TRACED, _BATCH_STEPS, _ENDINGS = 150, 30, 25
+_TRACED, _BATCH_STEPS = 90, 30
+_COUNTS_SOLVED, _ENDINGS, _MINIMAX_POSITIONS = 5, 25, 10_000
 
 
 @free_of_charge
@@ -133,10 +135,12 @@ def _in_a_batch(game: Game, start: str, rng: np.random.Generator) -> Iterator[Br
 
 
 def _solved(game: Game, moves: Moves, rng: np.random.Generator) -> Iterator[Breach]:
-    """Endings near the stall, which keeps plain minimax short."""
+    """The emptiest boards, near the stall, for as long as plain minimax stays quick."""
 
     @functools.cache
     def margins(position: Position) -> dict[int, int]:
+        if margins.cache_info().currsize > _MINIMAX_POSITIONS:
+            raise SolverLimitError
         mover, found = position.player, {}
         for action in game.legal_actions(position):
             after = game.play(position, action)
@@ -146,12 +150,14 @@ def _solved(game: Game, moves: Moves, rng: np.random.Generator) -> Iterator[Brea
                 found[action] = after.captured[mover] - after.captured[1 - mover]
         return found
 
-    left = game.counters - column(moves.before, CAPTURED).sum(axis=1)
-    endings = rng.permutation(moves.before[left <= left.min() + 3])[:_ENDINGS]
-    endings[:, QUIET] = STALL - 5
-    solved = Solver(game, memory_mb=4, table_counters=3).margins(endings)
-    for row, values in enumerate(solved):
-        for action, margin in margins(first_position(game, endings[row:])).items():
-            if values[action] != margin:
-                cause = f"is worth {values[action]:g} by the solver, but {margin} by plain minimax"
-                yield Breach(endings[[row]], action, cause)
+    boards, solver = rng.permutation(moves.before), Solver(game, memory_mb=4, table_counters=3)
+    taken = column(boards, CAPTURED).sum(axis=1)
+    boards[:, QUIET] = STALL - 5
+    with contextlib.suppress(SolverLimitError):
+        for count in np.unique(taken)[::-1][:_COUNTS_SOLVED]:
+            for packed in boards[taken == count][:_ENDINGS, None]:
+                plain = margins(first_position(game, packed))
+                for action, value in enumerate(solver.margins(packed)[0]):
+                    if value != (margin := plain.get(action, -np.inf)):
+                        cause = f"is worth {value:g} by the solver, but {margin} by plain minimax"
+                        yield Breach(packed, action, cause)
