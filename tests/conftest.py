@@ -1,6 +1,7 @@
 """Fixtures and settings for all tests."""
 
 import functools
+import gc
 
 import hypothesis
 import pytest
@@ -20,6 +21,9 @@ hypothesis.settings.register_profile(
 )
 hypothesis.settings.load_profile("seeded")
 torch.set_num_threads(1)
+# Compiling makes many small objects, and each collection would look at all of torch's too.
+gc.freeze()
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(params=["french_wari", "lam_waladach"])

@@ -109,7 +109,7 @@ def test_the_stand_in_for_few_rows_gives_the_networks_numbers(
     network = design.build(game).requires_grad_(False)
     for weight in network.parameters():
         weight.normal_(std=0.3)
-    packed = batched.random_openings(game.rules, 5, np.arange(50))
+    packed = batched.random_openings(game.rules, False, 5, np.arange(50))
     inputs, stand_in = Model(design.spec(game), network).inputs(packed), for_few_rows(network)
     assert stand_in is not network
     torch.testing.assert_close(stand_in(inputs), tuple(network(inputs)), atol=1e-4, rtol=1e-4)

@@ -31,7 +31,7 @@ def model_of(game, lookahead=32):
 
 def positions_of(game):
     """Early and late ones, so that some moves and replies end the round."""
-    packed = [batched.random_openings(game.rules, 0, np.arange(30))]
+    packed = [batched.random_openings(game.rules, False, 0, np.arange(30))]
     while len(packed[-1]):
         streams = np.arange(len(packed[-1])) + 100 * len(packed)
         actions = batched.random_actions(game.rules, packed[-1], streams)
