@@ -28,7 +28,7 @@ _PICKLED: dict[str, type[Rules]] = {}
 
 def register_game(kind: Kind) -> Kind:
     """Make a class of rules known by its `name`, in place of any that had it. Returns the class."""
-    if kind in GAMES.values():
+    if any(kind is ours for ours in GAMES.values()):
         return kind
     if not (isinstance(kind, type) and issubclass(kind, Rules) and hasattr(kind, "_fields")):
         raise RulesError(
