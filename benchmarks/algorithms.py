@@ -49,7 +49,7 @@ def main(
     runs |= {("french_wari", change): [] for change in boards.values()}
     for seed, (name, change) in itertools.product(SEEDS, runs):  # A busy spell hits all alike.
         plain = "" if "alphazero" in change else PLAIN
-        run = trained(folder, name, f"minutes={minutes:g} {plain} {change}", seed)
+        run = trained(folder, name, f"minutes={minutes:g} self_play.dealt=0 {plain} {change}", seed)
         runs[name, change].append(list(graded(run)))
 
     panels = []

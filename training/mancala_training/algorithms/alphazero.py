@@ -38,7 +38,7 @@ class AlphaZero(Algorithm[Settings]):
         learner=dict(batch_size=1024, reuse=3.0, learning_rate=0.003, policy_weight=0.3),
     )
     tuned = dict(
-        lam_waladach=dict(self_play=dict(even_split=0.75, opening_moves=16)),
+        lam_waladach=dict(self_play=dict(even_split=0.75, opening_moves=16, dealt=0.5)),
         kalah=dict(self_play=dict(quiet_limit=200, opening_moves=8)),
     )
 

@@ -69,9 +69,14 @@ class Minimax(Algorithm[Settings]):
     tuned = dict(
         french_wari=dict(
             network=dict(lookahead=32),
-            self_play=dict(simulations=24, quiet_limit=12, random_moves=0.8, drop_endings=0.4),
+            self_play=dict(
+                simulations=24, quiet_limit=12, random_moves=0.8, drop_endings=0.4, dealt=0.5
+            ),
         ),
-        lam_waladach=dict(self_play=dict(quiet_limit=12, even_split=0.75, second_chance=0.3)),
+        lam_waladach=dict(
+            network=dict(lookahead=32),
+            self_play=dict(quiet_limit=12, even_split=0.75, second_chance=0.3, dealt=0.5),
+        ),
         kalah=dict(self_play=dict(quiet_limit=200, random_moves=0.5, stall_chance=0.0)),
     )
 
