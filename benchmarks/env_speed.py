@@ -43,7 +43,9 @@ def replayed(reset, step, steps):
 def our_batch(game, size=SIZE, **options):
     batch = me.make_batch(game, size, **options)
     steps = min(max(500_000 // size, 20), 20_000)
-    return replayed(lambda: batch.reset(seed=0).action_mask, lambda a: batch.step(a).action_mask, steps)
+    return replayed(
+        lambda: batch.reset(seed=0).action_mask, lambda a: batch.step(a).action_mask, steps
+    )
 
 
 def our_vector(game):

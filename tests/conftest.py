@@ -64,10 +64,15 @@ def tiny_run(tmp_path_factory):
 
 
 @pytest.fixture
-def bare_reports(monkeypatch):
-    """Spares a test's runs their exact measures and their picture, which take most of the time."""
-    monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
+def no_picture(monkeypatch):
+    """Spares a test's runs their curve.png, which takes longer than their training."""
     monkeypatch.setattr("mancala_training.monitor.Charts.draw", lambda *_: None)
+
+
+@pytest.fixture
+def bare_reports(monkeypatch, no_picture):
+    """Spares them their exact measures too."""
+    monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
 
 
 @pytest.fixture

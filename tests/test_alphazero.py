@@ -13,6 +13,8 @@ from mancala_training.algorithms.alphazero import AlphaZero
 from mancala_training.self_play import Rounds
 from support import EXTRA_MOVE_WINS, TINY_RUN, ignorant, share_kept, solved
 
+pytestmark = pytest.mark.usefixtures("no_picture")
+
 
 def test_sequential_halving_shares_out_the_budget():
     assert gumbel._schedule(6, 16)[4].tolist() == [0] * 4 + [1] * 4 + [2, 2, 3, 3, 4, 4, 5, 5]
@@ -80,6 +82,7 @@ def test_a_dropped_round_takes_the_searchs_value_for_its_mover(wari, monkeypatch
     assert samples.values[:, 0].tolist() == [0.25] * 16
 
 
+@pytest.mark.slow
 def test_a_short_run_learns_and_plays_without_noise(tmp_path, wari):
     changes = {"algorithm": "alphazero", "network.width": 32, "self_play.games": 128}
     changes |= {"learner.batch_size": 256, "report": TINY_RUN["report"] | {"times": 1}}

@@ -22,7 +22,10 @@ from support import random_game, read_lines
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
 )
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="There is no chromium on PATH.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="There is no chromium on PATH."),
+]
 
 OFFLINE = [
     "--disable-background-networking",

@@ -16,7 +16,12 @@ def python_blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if python_blocks(p)], ids=lambda page: page.name)
+def with_cost(page):
+    trains = any("train(" in block for block in python_blocks(page))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * trains)
+
+
+@pytest.mark.parametrize("page", [with_cost(page) for page in PAGES if python_blocks(page)])
 def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(ROOT / "examples")

@@ -214,6 +214,7 @@ def test_a_list_of_seeds_may_leave_some_out():
 
 
 @pytest.mark.parametrize("context", ["fork", "spawn"])
+@pytest.mark.slow
 def test_subprocess_vector_environments(context):
     settings = {"opponent": "pretrained:simulations=4", "seat": "second"}
     expected = gymnasium.make_vec(IDS[0], 2, opening_moves=2, **settings).reset(seed=1)[0]

@@ -138,6 +138,7 @@ def test_an_edit_in_a_notebook_takes_effect_and_is_never_on_disk(tmp_path, monke
     assert not list(tmp_path.rglob("*_play*"))
 
 
+@pytest.mark.slow
 def test_an_edit_to_a_helpers_file_takes_effect_in_the_tables(tmp_path, monkeypatch):
     monkeypatch.setenv("MANCALA_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)
@@ -227,11 +228,13 @@ def test_a_class_that_is_no_game_is_refused(bases, members, cause):
         ("score", "depends on the score"),
     ],
 )
+@pytest.mark.slow
 def test_the_check_names_the_position_and_the_mistake(mistake, cause):
     with pytest.raises(me.RulesError, match=f"In position '[0-9 ]+/.*', action [0-2] .*{cause}"):
         me.check_game(flawed(mistake))
 
 
+@pytest.mark.slow
 def test_the_check_holds_batches_and_the_solver_to_single_moves(monkeypatch):
     me.check_game(flawed("none"))
     margins, step = Solver.margins, BatchEnv.step
@@ -258,6 +261,7 @@ def test_the_check_holds_batches_and_the_solver_to_single_moves(monkeypatch):
         ("makes", "makes counters"),
     ],
 )
+@pytest.mark.slow
 def test_the_solver_refuses_what_it_would_get_wrong(mistake, cause):
     game = flawed(mistake)
     assert not within_reach(game)

@@ -248,6 +248,7 @@ def test_minimax_sees_no_score_and_neither_sees_the_match(tmp_path, name):
         assert not seen(match, position).equal(seen(match, dataclasses.replace(position, owned=6)))
 
 
+@pytest.mark.slow
 def test_workers_find_the_class_and_share_its_buffers(tmp_path):
     class Local(Awkward):
         """No other process could import this."""

@@ -31,6 +31,8 @@ from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 from mancala_training import load_config, train
 
+pytestmark = pytest.mark.usefixtures("no_picture")
+
 FORMAT_1 = Path(__file__).parent / "data" / "format1"
 OPTIONS = {"french_wari": {}, "lam_waladach": {"max_rounds": 2}}
 GYMNASIUM_IDS = {"french_wari": "mancala/FrenchWari-v0", "lam_waladach": "mancala/LamWaladach-v0"}

@@ -17,6 +17,8 @@ from mancala_training.run_folder import differences
 from mancala_training.trainer import Trainer
 from support import ROOT, TINY_RUN, contents
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 STATE, LATEST = "state.safetensors", "latest.safetensors"
 
 

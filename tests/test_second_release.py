@@ -25,6 +25,8 @@ from test_release import (
     some_legal,
 )
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 STORED = FORMAT_1.with_name("release2")
 GAMES = ["french_wari", "lam_waladach", "kalah"]
 LADDER = ["random", "greedy", "alphabeta:depth=6", "mcts:simulations=200", "perfect"]

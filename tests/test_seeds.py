@@ -130,6 +130,7 @@ def test_mistakes_are_refused_before_training(tmp_path, changes, jobs, name, sim
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_jobs_run_in_processes_of_their_own(tmp_path, monkeypatch, capfd):
     """Grading whole books would take too long, so a file is in the way of each seed."""
     for seed in range(2):

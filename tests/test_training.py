@@ -24,6 +24,8 @@ from mancala_training.self_play import Rounds
 from mancala_training.snapshot import load_snapshot
 from support import DATA, ROOT, TINY_RUN, ignorant, share_kept
 
+pytestmark = pytest.mark.usefixtures("no_picture")
+
 
 def tiny(folder, **changes):
     return load_config(TINY_RUN, changes, out=folder)
@@ -40,6 +42,7 @@ def stop_after(reports):
 
 
 @pytest.mark.parametrize(("name", "floor"), [("french_wari", 0.82), ("lam_waladach", 0.72)])
+@pytest.mark.slow
 def test_a_short_run_learns(tmp_path, name, floor):
     """Greedy keeps the outcome in 71% and 60% of these positions."""
     changes = {"learner.batch_size": 512, "self_play.simulations": 12}

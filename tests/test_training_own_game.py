@@ -84,11 +84,21 @@ def test_a_run_imports_nothing_and_says_what_to_pass(run, tmp_path, capsys):
     assert me.make_agent(resumed, game).act(game.initial()) in range(4)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("algorithm", ["minimax", "alphazero"])
+def test_workers_train_it(tmp_path, bare_reports, algorithm):
+    settings = {"options": BOARD, "algorithm": algorithm, "workers": 2, "steps": 640}
+    result = train(OWARE, changes=TINY | settings | {"out": tmp_path})
+    assert (result.finished, result.metrics[-1]["env_steps"]) == (True, 640)
+    assert result.metrics[-1]["updates"] > 0
+
+
 def test_resume_finds_it_among_the_runs(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(run, "runs/oware-1")
     assert train(OWARE, changes=TINY | BOARD | {"resume": True}).folder.name == "oware-1"
 
 
+@pytest.mark.slow
 def test_a_game_that_the_solver_refuses_is_not_graded():
     assert monitored_books(load_config("py:flawed_games.Flawed", mistake="score")) == []

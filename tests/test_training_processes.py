@@ -28,7 +28,10 @@ from mancala_training.snapshot import load_snapshot
 from mancala_training.trainer import hardware_for
 from support import TINY_RUN
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc and sends signals.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc and sends signals."),
+]
 
 ENDLESS = {"steps": 10**9, "report.max_seconds": 0.2}
 
