@@ -56,7 +56,7 @@ def test_a_values_sign_follows_who_moves_not_the_depth(lam):
 
 def test_a_targets_sign_follows_who_moves_not_the_depth(lam):
     search = {"games": 1, "simulations": 400, "stall_chance": 0, "second_chance": 0}
-    config = load_config(lam.name, self_play=search)
+    config = load_config(lam.name, self_play=search, network={"lookahead": 0})
     spec, settings, root = config.spec(), config.self_play, pack_position(lam, EXTRA_MOVE_WINS)
     model, rounds = (
         Model(spec, ignorant(lam, 0).network),
