@@ -1,5 +1,7 @@
 """`make_batch`."""
 
+import zlib
+
 import numpy as np
 import pytest
 import torch
@@ -50,6 +52,20 @@ def test_a_large_batch_equals_its_rows_played_one_by_one_under_any_options(game)
         env.reset(options={"position": position})
         assert (step.observation[row] == env.last()[0]["observation"]).all()
         assert (step.action_mask[row] == env.last()[0]["action_mask"]).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "checksum"),
+    [("french_wari", 1680967641), ("lam_waladach", 2557287170), ("kalah", 2587851609)],
+)
+def test_a_seeded_batch_of_previews_shows_what_it_always_has(name, checksum):
+    batch = me.make_batch(name, 400, seed=0, start="dealt", opening_moves=2, observation="preview")
+    step, found = batch.reset(), 0
+    for number in range(80):
+        step = batch.step((step.action_mask * np.roll(step.action_mask[0] + 1, number)).argmax(1))
+        for array in (step.observation, step.action_mask, step.rewards, step.final_states):
+            found = zlib.crc32(array.tobytes(), found)
+    assert found == checksum
 
 
 def run(game, size, steps=40, **settings):

@@ -3,14 +3,25 @@
 import numpy as np
 
 from mancala_env.arrays import Bools, Ints, Packed, PackedWord
-from mancala_env.engine import lockstep, move
-from mancala_env.engine.board import count
-from mancala_env.engine.legality import is_legal, legal_actions
+from mancala_env.engine import move
+from mancala_env.engine.every_move import (
+    LINE,
+    MOVES,
+    ROW,
+    SIZES,
+    most_moves,
+    nth_action,
+    sow_all,
+    together,
+)
+from mancala_env.engine.legality import is_legal
+from mancala_env.engine.lockstep import LAPS, kept, whole_vectors
+from mancala_env.engine.move import conclude
 from mancala_env.engine.random_play import random_action, random_opening
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import gain
-from mancala_env.engine.storage import BLOCK, FIELDS, gather, get, load, new_columns, store
-from mancala_env.jit import compiled, heed_signals
+from mancala_env.engine.storage import BLOCK, FIELDS, cell, get, load, put, store
+from mancala_env.jit import compiled, heed_signals, on_stack
 
 
 def finished(packed: Packed) -> Bools:
@@ -65,43 +76,44 @@ def successors(rules: Rules, packed: Packed) -> tuple[Packed, Ints, Ints]:
 
     Returns the M positions reached [M, 8], and the row [M] and the action [M] that each came from.
     """
-    rows, actions = _legal_moves(rules, packed)
-    moves = len(rows)
-    reached, illegal = np.empty((moves, FIELDS), PackedWord), np.empty(BLOCK, np.bool_)
-    games, after = new_columns(FIELDS), new_columns(FIELDS)
-    for start in range(0, moves, BLOCK):
-        end = min(start + BLOCK, moves)
-        gather(rules, packed, rows[start:end], games)
-        lockstep.move(rules, games, actions[start:end], after, illegal)
-        for at in range(end - start):
-            store(reached, start + at, get(rules, after, at))
-    return reached, rows, actions
+    room, moves = rules.actions() * len(packed), 0
+    reached = np.empty((room, FIELDS), PackedWord)
+    rows, actions = np.empty(room, np.int64), np.empty(room, np.int64)
+    games, laps, sizes = on_stack(LINE), on_stack(LAPS), on_stack(SIZES)
+    after, places = on_stack(LINE), on_stack(BLOCK)
+    for first in range(0, len(packed), together(rules)):
+        part, done = packed[first : first + together(rules)], 0
+        sow_all(rules, part, games, laps, sizes)
+        for row in range(len(part)):
+            places[row], moves = moves, moves + games[cell(MOVES, row)]
+        for nth in range(most_moves(rules)):
+            for at in range(whole_vectors(sizes[nth])):
+                put(after, at, conclude(rules, get(rules, games, at), kept(rules, laps, done + at)))
+            for at in range(sizes[nth]):
+                row = games[cell(ROW, at)]
+                place = places[np.uint64(row)] + nth
+                store(reached, place, get(rules, after, at))
+                rows[np.uint64(place)] = first + row
+                actions[np.uint64(place)] = nth_action(rules, games, at, nth)
+            done += whole_vectors(sizes[nth])
+    return reached[:moves], rows[:moves], actions[:moves]
 
 
 @compiled
 def best_gains(rules: Rules, packed: Packed) -> tuple[Ints, int]:
-    """`best_gain` [B] with all rows sown side by side, and how many moves that took."""
-    rows, actions = _legal_moves(rules, packed)
-    best, illegal = np.zeros(len(packed), np.int64), np.empty(BLOCK, np.bool_)
-    games, after = new_columns(FIELDS), new_columns(FIELDS)
-    for start in range(0, len(rows), BLOCK):
-        some = rows[start : start + BLOCK]
-        gather(rules, packed, some, games)
-        lockstep.move(rules, games, actions[start : start + BLOCK], after, illegal)
-        for at in range(len(some)):
-            row, taken = np.uint64(some[at]), gain(get(rules, games, at), get(rules, after, at))
-            best[row] = max(best[row], taken)
-    return best, len(rows)
-
-
-@compiled
-def _legal_moves(rules: Rules, packed: Packed) -> tuple[Ints, Ints]:
-    """The row [M] and the action [M] of each, found without a branch that could be mispredicted."""
-    room, moves = rules.actions() * len(packed) + 1, 0
-    rows, actions = np.empty(room, np.int64), np.empty(room, np.int64)
-    for row in range(len(packed)):
-        legal = legal_actions(rules, load(rules, packed, row))
-        for action in range(rules.actions()):
-            rows[np.uint64(moves)], actions[np.uint64(moves)] = row, action
-            moves += count(legal, action)
-    return rows[:moves], actions[:moves]
+    """`best_gain` [B] of every row, and how many moves that took."""
+    best, most, moves = np.zeros(len(packed), np.int64), on_stack(BLOCK), 0
+    games, laps, sizes = on_stack(LINE), on_stack(LAPS), on_stack(SIZES)
+    for first in range(0, len(packed), together(rules)):
+        sow_all(rules, packed[first : first + together(rules)], games, laps, sizes)
+        most[: whole_vectors(sizes[0])], done = 0, 0
+        for nth in range(most_moves(rules)):
+            size = sizes[nth]
+            for at in range(whole_vectors(size)):
+                state = get(rules, games, at)
+                taken = gain(state, conclude(rules, state, kept(rules, laps, done + at)))
+                most[at] = max(most[at], taken * (at < size))
+            done, moves = done + whole_vectors(size), moves + size
+        for at in range(sizes[0]):
+            best[np.uint64(first + games[cell(ROW, at)])] = most[at]
+    return best, moves

@@ -79,6 +79,12 @@ def running_totals(board: Board) -> Board:
 
 
 @inlined
+def nth_counter(running: Board, nth: int) -> int:
+    """The hole of counter number `nth`, from 0, on a board with these `running_totals`."""
+    return 2 * running.width - total(at_least(running, nth + 1))
+
+
+@inlined
 def is_empty(board: Board) -> bool:
     """Whether no hole has a counter."""
     return (board.low | board.high) == 0

@@ -1,4 +1,4 @@
-"""`move` and `play` for many games side by side, arranged for the processor's vector instructions.
+"""`play` for many games side by side, arranged for the processor's vector instructions.
 
 All games take their first lap, then all that relay take their second, and so on. Each loop that
 calls the rules walks along columns and has no other effect, so the compiler makes it play several
@@ -13,67 +13,79 @@ from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import conclude, go_on, sow_on
 from mancala_env.engine.rules import Lap, Rules
 from mancala_env.engine.state import hole_of, is_over
-from mancala_env.engine.storage import cell, get, new_columns, put
-from mancala_env.jit import compiled, inlined
+from mancala_env.engine.storage import BLOCK, get, put
+from mancala_env.jit import inlined, on_stack
 
 # Games that have stopped sowing ride along idle, and are weeded out after some relays of two laps.
 _RELAYS_TOGETHER = 2
-_LANES = 8  # Loops run on to a whole vector, since the rest would go one by one.
+_LANES = 8  # Of the widest vector.
 # When this few games are still sowing, or after this many laps, each finishes by itself.
 _FEW, _MANY_LAPS = 2, 48
 
-_LOW, _HIGH, _LANDING, _TAKEN, _RELAYS, _LAP_SIZE = range(6)
+ROOM = 6 * BLOCK + _LANES
+"""How many laps can be sown together. The more there are, the fewer lanes their last laps waste."""
+
+LAPS = 3 * ROOM
+"""The words that they take."""
 
 
-@compiled
+@inlined
 def play(rules: Rules, games: Columns, actions: Ints, after: Columns, illegal: Bools) -> None:
-    """`move`, and then the start of the next round where one is due."""
-    move(rules, games, actions, after, illegal)
+    """Write `games` after `actions` [N] to `after`. An `illegal` [N] action does nothing."""
+    laps, relays = on_stack(LAPS), False
+    for row in range(len(actions)):
+        state = get(rules, games, row)
+        legal = is_legal(rules, state, actions[row])
+        lap = rules.lap(state.board, hole_of(state, actions[row] * legal))
+        keep(laps, row, lap)
+        illegal[row] = not legal
+        relays |= lap.relays
+    if relays:
+        relay_all(rules, laps, len(actions))
+    for row in range(len(actions)):
+        state = get(rules, games, row)
+        moved = conclude(rules, state, kept(rules, laps, row))
+        put(after, row, state if illegal[row] else moved)
     if rules.rounds() > 1:
         for row in range(len(actions)):
             if is_over(get(rules, after, row)):
                 put(after, row, go_on(rules, get(rules, after, row)))
 
 
-@compiled
-def move(rules: Rules, games: Columns, actions: Ints, after: Columns, illegal: Bools) -> None:
-    """Write `games` after `actions` [N] to `after`. An `illegal` [N] action does nothing."""
-    laps, relays = new_columns(_LAP_SIZE), False
-    for row in range(len(actions)):
-        state = get(rules, games, row)
-        legal = is_legal(rules, state, actions[row])
-        lap = rules.lap(state.board, hole_of(state, actions[row] * legal))
-        _keep(laps, row, lap)
-        illegal[row] = not legal
-        relays |= lap.relays
-    if relays:
-        _sow_on(rules, laps, len(actions))
-    for row in range(len(actions)):
-        state = get(rules, games, row)
-        moved = conclude(rules, state, _kept(rules, laps, row))
-        put(after, row, state if illegal[row] else moved)
+@inlined
+def whole_vectors(count: int) -> int:
+    """`count` rounded up, since the rest of a loop would go one by one."""
+    return count + _LANES - 1 & -_LANES
 
 
-@compiled
-def _sow_on(rules: Rules, laps: Columns, busy: int) -> None:
+@inlined
+def relay_all(rules: Rules, laps: Columns, busy: int) -> None:
     """Take the first `busy` of `laps` from the first lap of a move to the last."""
-    sowing, weeded, number = np.arange(busy), new_columns(_LAP_SIZE), 1
+    sowing, weeded, number = on_stack(ROOM), on_stack(LAPS), 1
     if busy > _FEW:
         _relay(rules, laps, busy)
         number += 2
-    busy = _still_sowing(laps, sowing, busy)
-    while busy > _FEW and number < _MANY_LAPS:
-        lanes = -(-busy // _LANES) * _LANES
-        for at in range(lanes):
-            _keep(weeded, at, _kept(rules, laps, sowing[np.uint64(min(at, busy - 1))]))
-        for _ in range(_RELAYS_TOGETHER):
-            _relay(rules, weeded, lanes)
-            number += 2
-        for at in range(busy):
-            _keep(laps, sowing[at], _kept(rules, weeded, at))
-        busy = _still_sowing(laps, sowing, busy)
+    count, busy = busy, 0
+    for row in range(count):
+        sowing[np.uint64(busy)] = row
+        busy += kept(rules, laps, row).relays
     for at in range(busy):
-        _keep(laps, sowing[at], sow_on(rules, _kept(rules, laps, sowing[at]), number)[0])
+        keep(weeded, at, kept(rules, laps, sowing[at]))
+    while busy > _FEW and number < _MANY_LAPS:
+        for at in range(busy, whole_vectors(busy)):
+            keep(weeded, at, kept(rules, weeded, 0))
+        for _ in range(_RELAYS_TOGETHER):
+            _relay(rules, weeded, whole_vectors(busy))
+            number += 2
+        count, busy = busy, 0
+        for at in range(count):
+            lap, row = kept(rules, weeded, at), sowing[at]
+            keep(laps, row, lap)
+            keep(weeded, busy, lap)
+            sowing[np.uint64(busy)] = row
+            busy += lap.relays
+    for at in range(busy):
+        keep(laps, sowing[at], sow_on(rules, kept(rules, weeded, at), number)[0])
 
 
 @inlined
@@ -83,10 +95,10 @@ def _relay(rules: Rules, laps: Columns, count: int) -> None:
     Both are sown whether they count or not, so that the second can reuse the first's arithmetic.
     """
     for at in range(count):
-        so_far = _kept(rules, laps, at)
+        so_far = kept(rules, laps, at)
         first = rules.lap(so_far.board, so_far.landing)
         second = rules.lap(first.board, first.landing)
-        _keep(laps, at, _then(so_far, _then(first, second)))
+        keep(laps, at, _then(so_far, _then(first, second)))
 
 
 @inlined
@@ -100,25 +112,16 @@ def _then(lap: Lap, later: Lap) -> Lap:
 
 
 @inlined
-def _still_sowing(laps: Columns, rows: Ints, count: int) -> int:
-    """Move those of the first `count` of `rows` that relay to the front, and count them."""
-    kept = 0
-    for at in range(count):
-        rows[np.uint64(kept)] = row = rows[at]
-        kept += laps[cell(_RELAYS, row)]
-    return kept
+def keep(laps: Columns, row: int, lap: Lap) -> None:
+    """Write one of `ROOM` laps. The small numbers share a word, so that weeding moves less."""
+    laps[np.uint64(row)], laps[np.uint64(ROOM + row)] = lap.board.low, lap.board.high
+    taken, landing = np.int64(lap.taken), np.int64(lap.landing)
+    laps[np.uint64(2 * ROOM + row)] = taken << 32 | (landing & 0xFFFF) << 16 | bool(lap.relays)
 
 
 @inlined
-def _keep(laps: Columns, row: int, lap: Lap) -> None:
-    laps[cell(_LOW, row)], laps[cell(_HIGH, row)] = lap.board.low, lap.board.high
-    laps[cell(_LANDING, row)] = lap.landing
-    laps[cell(_TAKEN, row)] = lap.taken
-    laps[cell(_RELAYS, row)] = lap.relays
-
-
-@inlined
-def _kept(rules: Rules, laps: Columns, row: int) -> Lap:
-    board = Board(laps[cell(_LOW, row)], laps[cell(_HIGH, row)], rules.width())
-    relays = laps[cell(_RELAYS, row)] > 0
-    return Lap(board, laps[cell(_LANDING, row)], laps[cell(_TAKEN, row)], relays)
+def kept(rules: Rules, laps: Columns, row: int) -> Lap:
+    """The inverse of `keep`."""
+    board = Board(laps[np.uint64(row)], laps[np.uint64(ROOM + row)], rules.width())
+    rest = laps[np.uint64(2 * ROOM + row)]
+    return Lap(board, rest << 32 >> 48, rest >> 32, rest & 1 > 0)

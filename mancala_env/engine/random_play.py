@@ -3,7 +3,7 @@
 import numpy as np
 
 from mancala_env.arrays import Ints
-from mancala_env.engine.board import Board, at_least, place, running_totals, total
+from mancala_env.engine.board import Board, nth_counter, place, running_totals, total
 from mancala_env.engine.legality import has_move, legal_actions
 from mancala_env.engine.move import play
 from mancala_env.engine.rules import Rules
@@ -58,9 +58,7 @@ def streams_from(seeds: Ints) -> Ints:
 def random_action(rules: Rules, state: State, streams: Ints, row: int) -> int:
     """A legal action, each as likely as any other."""
     legal = legal_actions(rules, state)
-    skip = draw(streams, row, total(legal))
-    # Each hole's running count of legal moves: the action is how many holes are still short.
-    return 2 * legal.width - total(at_least(running_totals(legal), skip + 1))
+    return nth_counter(running_totals(legal), draw(streams, row, total(legal)))
 
 
 @inlined

@@ -109,7 +109,12 @@ def to_blocks(packed: Packed) -> Columns:
     return padded.reshape(-1, BLOCK, FIELDS).transpose(0, 2, 1).reshape(-1, FIELDS * BLOCK)
 
 
+@compiled
 def from_blocks(blocks: Columns, size: int) -> Packed:
     """The inverse of `to_blocks`, for `size` games."""
-    rows = blocks.reshape(-1, FIELDS, BLOCK).transpose(0, 2, 1).reshape(-1, FIELDS)
-    return np.ascontiguousarray(rows[:size], PackedWord)
+    packed = np.empty((size, FIELDS), PackedWord)
+    for row in range(size):
+        games, at = blocks[np.uint64(row // BLOCK)], row % BLOCK
+        for field in range(FIELDS):
+            packed[row, field] = games[cell(field, at)]
+    return packed

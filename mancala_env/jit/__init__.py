@@ -6,7 +6,14 @@ which are chosen by its class at compile time: that is how the engine reaches a 
 
 from mancala_env.jit.entries import around_compiling, compiled
 from mancala_env.jit.fragments import inlined
-from mancala_env.jit.intrinsics import add_in_any_order, heed_signals, write_fractions, write_pair
+from mancala_env.jit.intrinsics import (
+    add_in_any_order,
+    heed_signals,
+    on_stack,
+    prefetch,
+    write_fractions,
+    write_pair,
+)
 
 __all__ = [
     "add_in_any_order",
@@ -14,6 +21,8 @@ __all__ = [
     "compiled",
     "heed_signals",
     "inlined",
+    "on_stack",
+    "prefetch",
     "write_fractions",
     "write_pair",
 ]

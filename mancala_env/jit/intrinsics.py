@@ -7,8 +7,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
+from numpy.typing import NDArray
 
-from mancala_env.arrays import Floats, Mask
+from mancala_env.arrays import Columns, Floats, Mask
 
 
 def _heed_signals(_typing: Any) -> Any:
@@ -62,6 +64,33 @@ def _write_pair(_typing: Any, out: Any, at: Any, word: Any) -> Any:
     return types.none(out, types.int64, types.int64), generate
 
 
+def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        place = builder.gep(
+            context.make_array(array)(context, builder, arguments[0]).data, arguments[1:]
+        )
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        to_read_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(fetch, [builder.bitcast(place, cgutils.voidptr_t), *to_read_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+def _on_stack(_typing: Any, size: Any) -> Any:
+    kind = types.int64[::1]
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        room = cgutils.alloca_once(builder, ir.IntType(64), size.literal_value)
+        room.align, array = 64, context.make_array(kind)(context, builder)
+        length, step = (context.get_constant(types.intp, n) for n in (size.literal_value, 8))
+        populate_array(array, room, [length], [step], step, None)
+        return array._getvalue()
+
+    return (kind(size), generate) if isinstance(size, types.IntegerLiteral) else None
+
+
 heed_signals = cast(Callable[[], None], intrinsic(_heed_signals))
 """Let Ctrl-C raise here. It waits for the GIL, so call it some tens of times a second. Arrays that
 compiled code has allocated are then never freed, so have Python allocate the large ones."""
@@ -74,6 +103,12 @@ into `out.flat[at:]`, all with one instruction."""
 
 write_pair = cast(Callable[[Mask, int, int], None], intrinsic(_write_pair))
 """`(out, at, word)` writes the two low bytes of `word` to `out.flat[at : at + 2]`."""
+
+prefetch = cast(Callable[[NDArray[Any], int], None], intrinsic(_prefetch))
+"""`(array, at)` starts to bring `array.flat[at]` into the cache. It may lie past the end."""
+
+on_stack = cast(Callable[[int], Columns], intrinsic(_on_stack))
+"""Room for a constant number of words, which costs no allocation. It must never be returned."""
 
 add_in_any_order = cast(Callable[[float, float], float], intrinsic(_add_in_any_order))
 """`+` of two floats, which a loop may regroup, so that its sum runs on vector instructions."""

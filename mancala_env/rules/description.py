@@ -12,13 +12,17 @@ from mancala_env.engine.board import count, total
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, gain, holes_owned, is_over, seen_by, side
 from mancala_env.engine.storage import load
-from mancala_env.jit import compiled, inlined
+from mancala_env.jit import compiled, inlined, write_fractions
 
 PER_MOVE = 8
 AT_ONCE = 128
 """Rows to describe together: enough to sow side by side, few enough for the processor's cache."""
 
 _LEVELS, _TOTALS = 12, 32
+# For each count in a hole, which of the hole's columns shows it, and the number there.
+_LEVEL = np.arange(256).clip(1, _LEVELS) - 1
+_HEIGHT = (np.arange(256) / (_LEVEL + 1)).astype(np.float32)
+_MOVE_UNITS = (4.0, 1.0, 1.0, 1.0, 8.0, 8.0, 4.0, 4.0)
 
 
 def board_bounds(rules: Rules) -> dict[str, Doubles]:
@@ -47,8 +51,7 @@ def describe_board(state: State, seat: int, line: Floats) -> None:
     board, on_board, holes = seen_by(state, seat), total(state.board), 2 * state.board.width
     for hole in range(holes):
         counters = count(board, hole)
-        level = max(min(counters, _LEVELS), 1)
-        line[np.uint64(hole * _LEVELS + level - 1)] = counters / level
+        line[np.uint64(hole * _LEVELS + _LEVEL[counters])] = _HEIGHT[counters]
     totals = holes * _LEVELS
     line[totals + max(min(on_board, _TOTALS), 1) - 1] = on_board > 0
     line[totals + _TOTALS + holes_owned(state, seat)] = 1
@@ -83,10 +86,12 @@ def describe_played(
     for move in range(len(rows)):
         state, after = load(rules, packed, rows[move]), load(rules, reached, move)
         line = lines[np.uint64(rows[move])]
-        out, mover = line[moves + PER_MOVE * actions[move] :], state.player
-        out[0], out[1], out[2] = gain(state, after) / 4, gain(state, after) > 0, is_over(after)
-        line[np.uint64(best)] = max(line[np.uint64(best)], out[0])
-        again = (after.player == mover) & (not is_over(after))
-        out[3] = again
-        out[4], out[5] = total(side(after, mover)) / 8, total(side(after, 1 - mover)) / 8
-        out[np.uint64(6 + again)] = next_gains[move] / 4
+        taken, over, mover = gain(state, after), is_over(after), state.player
+        again = (after.player == mover) & (not over)
+        # A byte for each number, so that one instruction writes all eight.
+        numbers = taken | (taken > 0) << 8 | over << 16 | again << 24
+        own = total(side(after, mover))
+        numbers |= own << 32 | total(after.board) - own << 40
+        numbers |= next_gains[move] << 48 + 8 * again
+        write_fractions(line, moves + PER_MOVE * actions[move], numbers, _MOVE_UNITS)
+        line[np.uint64(best)] = max(line[np.uint64(best)], np.float32(taken) / np.float32(4))
