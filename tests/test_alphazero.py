@@ -5,6 +5,8 @@ import pytest
 import torch
 
 import mancala_env as me
+from mancala_env.engine.batched import random_openings
+from mancala_env.engine.storage import BLOCK
 from mancala_env.networks.model import Model
 from mancala_env.rules import packing
 from mancala_env.search import gumbel
@@ -36,6 +38,52 @@ def test_simulations_count_the_positions_scored(wari, simulations):
     agent.network.register_forward_hook(lambda _, inputs, __: scored.append(len(inputs[0])))
     agent.act(wari.initial())
     assert sum(scored) == max(simulations, 1)
+
+
+def scripted(packed):
+    """Scores that depend only on the position, and are the same on every machine."""
+    mixed = (packed[:, :1] % 1009 + packed[:, 1:2] % 1013) * np.arange(3, 16) % 61
+    scores = np.float32(mixed - 30) / 16
+    return scores[:, 1:], scores[:, :1]
+
+
+def searched(game, rows):
+    """The scripted search from some `rows` of 800 positions, early and late in their rounds."""
+    openings = (
+        random_openings(game.rules, True, moves, np.arange(200) + 200 * moves)
+        for moves in (0, 6, 14, 24)
+    )
+    roots, actions = np.concatenate(list(openings)), game.num_actions
+    noise = scripted(roots[::-1])[0][:, :actions]
+
+    def score(packed):
+        policy, value = scripted(packed)
+        return policy[:, :actions], value
+
+    return gumbel.search(game.rules, score, roots[rows].copy(), 40, noise[rows].copy(), 0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "actions", "played", "policy"),
+    [
+        ("french_wari", 733640, 20318, 1873.088),
+        ("lam_waladach", 761905, 15407, 1976.885),
+        ("kalah", 819960, 29948, 2006.705),
+    ],
+)
+def test_the_search_finds_what_it_always_has(name, actions, played, policy):
+    game = me.load_game(name).single_round()
+    found = searched(game, slice(None))
+    assert (found.actions @ np.arange(800), found.played) == (actions, played)
+    assert np.sum(found.policy * np.arange(game.num_actions)) == pytest.approx(policy, abs=0.01)
+
+
+def test_no_tree_depends_on_those_searched_beside_it(lam):
+    game = lam.single_round()
+    together = searched(game, slice(None))
+    for rows in (slice(0, 1), slice(799, 800), slice(1, None, 2), slice(BLOCK - 2, BLOCK + 2)):
+        for few, among_all in zip(searched(game, rows)[:3], together[:3], strict=True):
+            np.testing.assert_array_equal(few, among_all[rows])
 
 
 def test_it_stores_each_position_with_its_movers_result():

@@ -58,12 +58,13 @@ def search(
     settings = (_schedule(rules.actions(), visits), margin_weight)
     waiting = len(roots)
     while waiting:
-        policy, value = score(forest.packed[forest.waiting[:waiting]])
+        used = forest.used[tree.NODES]
+        policy, value = score(forest.packed[used - waiting : used].copy())
         scores = (policy.copy(), np.tanh(value[:, 0]))
         waiting = tree.advance(rules, tuple(forest), *settings, *scores)
     found = np.empty(len(roots), np.int64), np.empty_like(noise), np.empty_like(noise)
     tree.conclude(tuple(forest), *found)
-    return Found(*found, int(forest.used.sum()) - len(roots))
+    return Found(*found, int(forest.used[tree.MOVES]))
 
 
 @functools.lru_cache(maxsize=8)
