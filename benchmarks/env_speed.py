@@ -141,7 +141,7 @@ def main():
     rate = rates(jobs)
 
     def row(ours, peer):
-        speeds = (f"{rate[ours, g]:,.0f} ({rate[ours, g] / rate[peer]:.1f}x)" for g in GAMES)
+        speeds = (f"{rate[ours, g]:,.0f} ({rate[ours, g] / rate[peer]:.2f}x)" for g in GAMES)
         return ours, peer, f"{rate[peer]:,.0f}", *speeds
 
     beside_pgx = ("make_batch", "make_batch, one_hot", "make_batch, preview", "make_vec")

@@ -4,6 +4,8 @@ MANCALA_EXTRAS=peers ./run python benchmarks/search_speed.py
 """
 
 import itertools
+import statistics
+import time
 
 import numpy as np
 
@@ -29,8 +31,11 @@ def open_spiel_rollouts():
     return lambda: ROLLOUTS * len([bot.step(game.new_initial_state()) for _ in range(3)])
 
 
-def our_search(name, observation, precision):
-    """Gumbel search, as in self-play. Only simulations that reach the network are counted."""
+def our_search(name, observation, precision, tree_shares):
+    """Gumbel search, as in self-play. Only simulations that reach the network are counted.
+
+    Each search adds to `tree_shares` the share of its time that it spent outside the network.
+    """
     import torch
 
     from mancala_env.networks.design import Design
@@ -49,8 +54,16 @@ def our_search(name, observation, precision):
     def job():
         model.network_evals = 0
         noise = rng.gumbel(size=(SIZE, game.num_actions)).astype(np.float32)
+        started, scoring = time.perf_counter(), []
+
+        def score(packed):
+            before, scores = time.perf_counter(), model.score(packed)
+            scoring.append(time.perf_counter() - before)
+            return scores
+
         with model.searching():
-            gumbel.search(game.rules, model.score, roots, BUDGET + 1, noise)
+            gumbel.search(game.rules, score, roots, BUDGET + 1, noise)
+        tree_shares.append(1 - sum(scoring) / (time.perf_counter() - started))
         return model.network_evals
 
     return job, sum(weight.numel() for weight in model.network.parameters())
@@ -102,21 +115,21 @@ def mctx_search(precision):
 
 def main():
     use_one_core()
-    pairs = {"mcts, french_wari / MCTSBot, oware": (our_rollouts(), open_spiel_rollouts())}
+
+    def compare(name, ours, theirs):
+        rate = rates({"ours": ours, "theirs": theirs})
+        ours, theirs = rate.values()
+        return name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}x"
+
+    rollouts = our_rollouts(), open_spiel_rollouts()
+    rows = [(*compare("mcts, french_wari / MCTSBot, oware", *rollouts), "")]
     for precision in ("float32", "bfloat16"):
         peer, theirs = mctx_search(precision)
         for game, observation in itertools.product(GAMES, ("counts", "one_hot")):
-            job, ours = our_search(game, observation, precision)
+            job, ours = our_search(game, observation, precision, shares := [])
             name = f"{precision}, {game}, {observation}, {ours:,} weights / mctx, {theirs:,}"
-            pairs[name] = job, peer
-    measured = {name: rates(dict(enumerate(jobs))) for name, jobs in pairs.items()}
-    print_table(
-        ("ours / peer", "ours a second", "peer's", "ratio"),
-        (
-            (name, f"{r[0]:,.0f}", f"{r[1]:,.0f}", f"{r[0] / r[1]:.1f}x")
-            for name, r in measured.items()
-        ),
-    )
+            rows.append((*compare(name, job, peer), f"{statistics.median(shares):.0%}"))
+    print_table(("ours / peer", "ours a second", "peer's", "ratio", "our time in the tree"), rows)
 
 
 if __name__ == "__main__":
