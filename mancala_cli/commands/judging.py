@@ -38,7 +38,7 @@ def grade(
         str | None, Option(metavar="DIR", help="Save each lost opening in this folder.")
     ] = None,
 ) -> None:
-    """Grade agents from 0 to 100: how often they get their due against perfect play."""
+    """Grade agents from 0 to 100: how often they match perfect play's result in close positions."""
     from mancala_cli import parsing
     from mancala_cli.grade import show_grades
 

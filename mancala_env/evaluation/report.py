@@ -52,8 +52,8 @@ def _grades(grades: Sequence[Grade]) -> list[str]:
     parts = [
         "<h2>The grade</h2>",
         _note(
-            "The share of openings from which the agent gets its due against perfect play: a win, "
-            f"or at least a draw where the opening is drawn. {book.summary()}."
+            "The share of starting positions from which the agent beats a perfect opponent, or "
+            f"draws where no win can be forced. {book.summary()}."
         ),
         '<div class="ladder">',
         *(
