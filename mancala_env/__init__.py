@@ -30,6 +30,7 @@ from mancala_env.evaluation.grade import Grade, grade
 from mancala_env.evaluation.report import write_report
 from mancala_env.evaluation.tournament import tournament
 from mancala_env.records.record import GameRecord, load_record
+from mancala_env.render import notebook as _notebook
 from mancala_env.render import svg as _svg
 from mancala_env.rules.game import Game, load_game
 from mancala_env.rules.position import Position
@@ -89,5 +90,8 @@ __all__ = [
 ]
 
 _register()
-# Notebooks look for these on the class, whose own module may not import a renderer.
-Position._repr_html_ = Position._repr_svg_ = _svg.board  # type: ignore[attr-defined]
+# Notebooks look for these on the classes, whose own modules may not import a renderer.
+Position._repr_html_ = _notebook.position_html  # type: ignore[attr-defined]
+Position._repr_svg_ = _svg.board  # type: ignore[attr-defined]
+Trace._repr_html_ = _notebook.trace_html  # type: ignore[attr-defined]
+Trace.__str__ = _notebook.trace_text  # type: ignore[method-assign, assignment]

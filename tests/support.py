@@ -1,7 +1,10 @@
 """Data and helpers that several test files share."""
 
+import base64
 import functools
 import json
+import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,16 @@ from mancala_env.networks.design import Design
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(__file__).parent / "data"
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 
 TINY_RUN = {
     "game": "french_wari",
@@ -44,6 +57,12 @@ seeds = st.integers(0, 2**32)
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
+
+
+def drawings(html):
+    """The SVG of each image in a notebook's output."""
+    found = re.findall(r'<img src="data:image/svg\+xml;base64,([^"]*)"', html)
+    return [base64.b64decode(text).decode() for text in found]
 
 
 def read_lines(name):

@@ -5,7 +5,6 @@ The page's clock stands still until a test moves it, so nothing here depends on 
 
 import contextlib
 import re
-import shutil
 import threading
 
 import pytest
@@ -17,22 +16,13 @@ from mancala_cli.live_game import LiveGame
 from mancala_cli.session import Session
 from mancala_env.records import review
 from mancala_env.render import text
-from support import random_game, read_lines
+from support import CHROMIUM, OFFLINE, random_game, read_lines
 
-CHROMIUM = next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not CHROMIUM, reason="There is no chromium on PATH."),
 ]
 
-OFFLINE = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 PHONE = {"width": 340, "height": 700}
 GESTURE_MS, POLL_MS, LONGEST_MOVE_MS = 400, 1000, 5000
 # Long enough for the first move of a game to be compiled.

@@ -14,7 +14,7 @@ from PIL import Image
 import mancala_env as me
 from mancala_env.render import animation, palette, picture, text
 from mancala_env.render.scene import Scene, Words
-from support import VARIANTS, random_game, read_lines
+from support import VARIANTS, drawings, random_game, read_lines
 
 
 def told(tag):
@@ -157,4 +157,4 @@ def test_a_position_shows_as_a_board_in_a_notebook():
     assert words[:12] == list("a7b0c1d2e0f0")
     assert "Player 1 to move" in words
     assert sum(shape.get("fill") == palette.SEED for shape in drawing.findall(".//{*}rect")) == 10
-    assert position._repr_html_() == position._repr_svg_()
+    assert drawings(position._repr_html_()) == [position._repr_svg_()]

@@ -6,6 +6,7 @@ import json
 import re
 import sys
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -19,9 +20,9 @@ from mancala_env.records import review
 from mancala_env.records.opinions import opinions
 from mancala_env.records.playback import playback, reviewed_playback
 from mancala_env.records.review import review_game
-from mancala_env.render import text
+from mancala_env.render import svg, text
 from mancala_env.rules import registry
-from support import random_game, read_lines
+from support import drawings, random_game, read_lines
 
 NAMES = ("one", "other")
 
@@ -97,14 +98,16 @@ def test_the_steps_of_every_kind_of_move_lead_to_the_next_position():
         assert all(step[key] == after[key] for key in ("holes", "captured", "round"))
 
 
-@pytest.mark.parametrize("method", ["to_html", "_repr_html_"])
-def test_a_page_refers_to_nothing_and_keeps_names_as_text(wari, method):
+@pytest.mark.parametrize(("method", "boards"), [("to_html", 0), ("_repr_html_", 2)])
+def test_a_page_refers_to_nothing_and_keeps_names_as_text(wari, method, boards):
     name = "</title></script><img src=x>'\"&lt;"
     tags, parser = [], html.parser.HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
-    parser.feed(getattr(me.GameRecord(wari, wari.initial(), (0,), (name, "b")), method)())
-    assert [tag for tag, _ in tags if tag in ("script", "img")] == ["script"]
-    assert {a.get("src", a.get("href")) for _, a in tags} <= {None, "data:,"}
+    parser.feed(page := getattr(me.GameRecord(wari, wari.initial(), (0,), (name, "b")), method)())
+    assert [tag for tag, _ in tags if tag in ("script", "img")] == ["img"] * boards + ["script"]
+    assert {a.get("src", a.get("href")) for tag, a in tags if tag != "img"} <= {None, "data:,"}
+    words = ["".join(ElementTree.fromstring(drawing).itertext()) for drawing in drawings(page)]
+    assert ["</title>" in each for each in words] == [True] * boards
     (data,) = (json.loads(a["data-viewer"]) for _, a in tags if "data-viewer" in a)
     assert data["games"][0]["names"] == [name, "b"]
 
@@ -195,7 +198,7 @@ def test_without_scripts_a_record_is_boards_and_moves_in_plain_tags(wari):
     plain = re.fullmatch(r"<mancala-viewer[^>]*>(.*)</mancala-viewer.*", shown, re.DOTALL)[1]
     assert set(re.findall(r"<(\w+)", plain)) == {
         "p",
-        "pre",
+        "img",
         "div",
         "table",
         "thead",
@@ -204,8 +207,9 @@ def test_without_scripts_a_record_is_boards_and_moves_in_plain_tags(wari):
         "th",
         "td",
     }
-    boards = [html.unescape(board) for board in re.findall("<pre>(.*?)</pre>", plain, re.DOTALL)]
-    assert boards == [text.draw_board(wari, positions[n], ("<i>", "b")) for n in (0, -1)]
+    assert drawings(plain) == [svg.board(positions[n], None, wari, ("<i>", "b")) for n in (0, -1)]
+    assert "&lt;i&gt; to move" in drawings(plain)[0]
+    assert re.search(r"<p>Move \d+ decided the game: ", plain)
     assert re.findall(r"<td>([a-l]:\d)</td>", plain) == list(map(text.name_move, positions, moves))
 
 

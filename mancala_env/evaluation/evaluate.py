@@ -22,7 +22,7 @@ from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
 from mancala_env.files import PathLike, no_empty_folders
 from mancala_env.progress import progress_bar
 from mancala_env.records.record import prepare_records_folder, save_records
-from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
+from mancala_env.render.tables import Layout, Row, Table, as_html, game_title, short_repr
 from mancala_env.rules.game import Game, as_game, free_of_charge
 from mancala_env.solved.book import load_openings
 from mancala_env.solved.suite import load_suite
@@ -58,7 +58,7 @@ class GameResult:
 
 
 @dataclass(frozen=True)
-class MatchResult:
+class MatchResult(Row):
     """All games against one opponent.
 
     Attributes:
@@ -244,7 +244,7 @@ def evaluate(
         grade: Also grade the agent.
         exploit: Also run `exploitability`. Where the start is drawn, its verdict is "drawn".
         records: A folder to save every game in.
-        progress: Show a progress bar, if standard error is a terminal.
+        progress: Show a progress bar, in a terminal or a notebook.
     """
     protocol = Protocol.of(openings, split, book, graded=flag("grade", grade))
     game = protocol.played(as_game(game))

@@ -17,7 +17,7 @@ from mancala_env.files import PathLike, no_empty_folders
 from mancala_env.records.opinions import Opinion, opinions
 from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord, prepare_records_folder
-from mancala_env.render.tables import Layout, Table, as_html, game_title
+from mancala_env.render.tables import Layout, Row, Table, as_html, game_title, short_repr
 from mancala_env.rules.game import Game, as_game, describe, free_of_charge
 from mancala_env.rules.position import Position
 from mancala_env.solved.book import Book, load_openings
@@ -26,7 +26,7 @@ LOSSES_IN_A_REPORT = 24
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Row):
     """The grade of `agent` less that of `other`, with a 95% interval that pairs the openings."""
 
     HEADINGS: ClassVar = ("Agent", "Less", "Difference", "95% interval", "")
@@ -49,6 +49,10 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
         return asdict(self) | {"tie": self.tie}
+
+    def __repr__(self) -> str:
+        words = "{} less {}: {} (95% interval {})".format(*self.cells())
+        return short_repr(words + ", a tie" * self.tie)
 
 
 @dataclass(frozen=True)
@@ -204,7 +208,7 @@ def grade(
         book: "openings", which lie near the usual start, or "unseen", which training does not meet.
         limit: Grade only on the first so many openings, for a slow agent.
         records: A folder to save each lost opening in, as game-000123.json for opening 123.
-        progress: Show a progress bar, if standard error is a terminal.
+        progress: Show a progress bar, in a terminal or a notebook.
     """
     player = make_agent(agent, as_game(game).single_round())
     seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)

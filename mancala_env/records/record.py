@@ -5,7 +5,6 @@ import dataclasses
 import json
 import operator
 from collections.abc import Iterable
-from html import escape
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -17,7 +16,7 @@ from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentErr
 from mancala_env.files import FileKind, PathLike, prepare_folder, read_json, write_atomically
 from mancala_env.records.playback import Data, replay_page, reviewed_playback
 from mancala_env.records.review import review_game
-from mancala_env.render import page, text
+from mancala_env.render import notebook, page, svg, text
 from mancala_env.render.tables import Layout, Table, as_html
 from mancala_env.rules.game import Game, free_of_charge, uncounted
 from mancala_env.rules.position import Position
@@ -110,14 +109,16 @@ class GameRecord:
         return replay_page(self._playback(agent))
 
     def _repr_html_(self) -> str:
-        return page.notebook_viewer({"games": [self._playback(None)]}, self._without_scripts())
+        data = self._playback(None)
+        fallback = self._without_scripts(data["review"]["summary"])
+        return page.notebook_viewer({"games": [data]}, fallback)
 
-    def _without_scripts(self) -> str:
+    def _without_scripts(self, verdict: str) -> str:
         """The boards and the moves, in the few tags that an untrusted notebook keeps."""
         game, names, traces = self.game, text.display_names(self.players), self.traces()
         end = traces[-1].after if traces else self.start
         first, last = (
-            f"<pre>{escape(text.draw_board(game, position, names))}</pre>"
+            f"<p>{notebook.image(position, svg.board(position, None, game, names))}</p>"
             for position in (self.start, end)
         )
         moves = [
@@ -131,6 +132,7 @@ class GameRecord:
         ]
         ending: Layout = [
             f"{text.forfeiture(end, names)}." if self.forfeit else "",
+            verdict,
             "To step through the game, trust this notebook or run the cell again.",
         ]
         start = as_html([" against ".join(names), text.origin(game, self.start, names)])

@@ -10,7 +10,7 @@ import numpy as np
 
 from mancala_env.arrays import Doubles
 from mancala_env.checks import one_of, printable
-from mancala_env.render.figures import literal_text, matplotlib
+from mancala_env.render.figures import literal_text, matplotlib, new_figure
 
 Rows = Sequence[Mapping[str, Any]]
 """The reports of one run, in order. Each has a cost and, if it was taken, the measure."""
@@ -62,12 +62,12 @@ def draw(panels: Sequence[Panel], x: str = "seconds", note: str = "") -> Any:
     Several runs of a line give their mean, in a band from the worst to the best, over the costs
     that all of them span. The band of one run is its 95% interval, where the rows have one.
     """
-    x, figures = one_of("x axis", x, COSTS), matplotlib("figure")
+    x = one_of("x axis", x, COSTS)
     rows = math.ceil(len(panels) / _COLUMNS)
     columns = math.ceil(len(panels) / rows)
     legend = max(sum(_label(*line).count("\n") + 1 for line in p.lines.items()) for p in panels)
     width, height = _PANEL_INCHES[0], _PANEL_INCHES[1] + _LEGEND_LINE_INCHES * legend
-    figure = figures.Figure(figsize=(width * columns, height * rows), layout="constrained")
+    figure = new_figure((width * columns, height * rows))
     labels = list(dict.fromkeys(label for panel in panels for label in panel.lines))
     with literal_text():
         for place, panel in enumerate(panels, 1):

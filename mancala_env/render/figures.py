@@ -1,6 +1,7 @@
 """Matplotlib figures, and the files that they go to. None of this needs a screen."""
 
 import contextlib
+import functools
 import io
 import os
 import sys
@@ -30,6 +31,13 @@ def matplotlib(part: str = "") -> ModuleType:
             finally:
                 os.environ["MPLBACKEND"] = backend
     return require(f"matplotlib.{part}" if part else "matplotlib", "viz")
+
+
+def new_figure(inches: tuple[float, float]) -> Any:
+    """An empty figure that shows itself in a notebook, as only pyplot's otherwise do."""
+    figure = matplotlib("figure").Figure(figsize=inches, layout="constrained")
+    figure._repr_png_ = functools.partial(picture_of, figure, FileKind.PNG)
+    return figure
 
 
 def prepare_picture(path: PathLike) -> Path:

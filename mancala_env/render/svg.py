@@ -1,17 +1,23 @@
 """Boards and a bar chart as inline SVG, for pages that must stand alone."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from html import escape
 
 from mancala_env.render import palette
 from mancala_env.render.scene import HEIGHT, WIDTH, Box, Scene
+from mancala_env.render.text import PLAYERS
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 
 
-def board(position: Position, action: int | None = None, game: Game | None = None) -> str:
+def board(
+    position: Position,
+    action: int | None = None,
+    game: Game | None = None,
+    names: Sequence[str] = PLAYERS,
+) -> str:
     """The board, with a ring round the hole that the mover's `action` lifts."""
     own = position.holes_of(position.player)
     chosen = own[action] if action is not None and 0 <= action < len(own) else None
@@ -20,7 +26,7 @@ def board(position: Position, action: int | None = None, game: Game | None = Non
         f'height="{s.height:.1f}" rx="{s.corner:.1f}" fill="{s.colour}"/>'
         if isinstance(s, Box)
         else _text(s.x, s.y + 0.35 * s.size, s.text, s.size, s.colour, s.anchor)
-        for s in replace(Scene.of(game, position), highlight=chosen).shapes()
+        for s in replace(Scene.of(game, position, names), highlight=chosen).shapes()
     ]
     bold = f'<g font-weight="bold">{"".join(parts)}</g>'
     return _picture(WIDTH, HEIGHT, f"Board {position.to_text()}", [bold])

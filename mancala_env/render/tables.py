@@ -1,9 +1,10 @@
 """Results as lines and tables of text, which the terminal and notebooks both show."""
 
+import abc
 import textwrap
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from mancala_env.checks import printable
 from mancala_env.rules.game import Game
@@ -20,6 +21,19 @@ class Table(NamedTuple):
 
 Layout = list[str | Table]
 """Lines and tables. An empty line sets sections apart."""
+
+
+class Row(abc.ABC):
+    """A result that is one row of a table, and in a notebook shows as that table."""
+
+    HEADINGS: ClassVar[Sequence[str]]
+
+    @abc.abstractmethod
+    def cells(self) -> tuple[str, ...]:
+        """Its text under each of `HEADINGS`."""
+
+    def _repr_html_(self) -> str:
+        return table_html(Table(self.HEADINGS, [self.cells()]))
 
 
 def game_title(game: Game) -> str:

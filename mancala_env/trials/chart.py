@@ -6,7 +6,7 @@ from typing import Any
 
 from mancala_env.checks import printable
 from mancala_env.render import curves
-from mancala_env.render.figures import literal_text, matplotlib
+from mancala_env.render.figures import literal_text, new_figure
 from mancala_env.trials.result import Curve
 from mancala_env.trials.standings import Standings
 
@@ -25,7 +25,7 @@ def draw_standings(games: Sequence[Standings]) -> Any:
     cautions = {found.caution for standings in games for found in standings.differences}
     note = _KEY + "".join(f" Some {caution}." for caution in sorted(filter(None, cautions)))
     with literal_text():
-        figure = matplotlib("figure").Figure(figsize=size, layout="constrained")
+        figure = new_figure(size)
         rows = figure.subplots(len(games), 2, squeeze=False, height_ratios=heights)
         for standings, (left, right) in zip(games, rows, strict=True):
             _draw_intervals(left, standings, names)

@@ -61,6 +61,10 @@ class Comparison:
             "unfinished": list(map(str, self.unfinished)),
         }
 
+    def plot(self) -> Any:
+        """A matplotlib figure of each method's interval and learning curve."""
+        return draw_standings(self.games)
+
     def save(self, path: PathLike) -> None:
         """Write what the suffix of `path` asks for.
 
@@ -68,7 +72,7 @@ class Comparison:
         """
         path = outputs.prepare_output(path)
         if (suffix := path.suffix.lower()) in outputs.PLOTS:
-            save_figure(draw_standings(self.games), path)
+            save_figure(self.plot(), path)
         elif suffix == ".json":
             write_atomically(path, json.dumps(self.to_dict(), indent=2) + "\n")
         else:

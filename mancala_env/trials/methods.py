@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mancala_env.arrays import Bools
-from mancala_env.render.tables import short_repr
+from mancala_env.render.tables import Row, short_repr
 from mancala_env.trials.intervals import Interval, difference_over_seeds, grade_over_seeds
 from mancala_env.trials.result import Marks, Result
 
@@ -17,7 +17,7 @@ _NO_INTERVAL = "needs 2 seeds"
 
 
 @dataclasses.dataclass(frozen=True)
-class Difference:
+class Difference(Row):
     """The grade of `method` less that of `other`, with a 95% interval over seeds and openings.
 
     Attributes:
@@ -55,9 +55,12 @@ class Difference:
         """Plain data, ready for `json.dumps`."""
         return dataclasses.asdict(self) | {"tie": self.tie}
 
+    def __repr__(self) -> str:
+        return short_repr("{} less {}: {} (95% interval {}), verdict {}".format(*self.cells()))
+
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Method:
+class Method(Row):
     """The `results` that are pooled under `name`, one a seed, on one `split` of one `book`."""
 
     HEADINGS: ClassVar = (

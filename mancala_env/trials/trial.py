@@ -62,7 +62,7 @@ class Trial:
         seed: Tells this run from the method's others. It seeds nothing: your loop must.
         out: The folder of all your results.
         config: Your settings, for the result: a dict, a dataclass or a namespace.
-        progress: Show a progress bar, if standard error is a terminal.
+        progress: Show a progress bar, in a terminal or a notebook.
 
     Attributes:
         game: One round of the game, which counts the steps made through it.
