@@ -1,7 +1,9 @@
 """The `mancala` command: its list of commands, and how a mistake is reported."""
 
+import functools
 import importlib.metadata
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -18,13 +20,25 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
+
+def _advising_flags(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**arguments: object) -> None:
+        from mancala_env.advice import for_command_line  # Not sooner, or --help would be slow.
+
+        with for_command_line():
+            command(**arguments)
+
+    return run
+
+
 for command in (
     *(training.train, training.plot, comparing.compare),
     *(judging.grade, judging.evaluate, judging.tournament),
     *(solving.solve, solving.dataset),
     *(playing.play, playing.replay),
 ):
-    app.command()(command)
+    app.command()(_advising_flags(command))
 
 
 def _print_version(asked: bool) -> None:

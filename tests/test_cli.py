@@ -49,6 +49,13 @@ def test_train_ends_with_a_table_on_standard_output(mancala, tmp_path):
     assert (config.steps, config.seed, config.network.width) == (32, 4, 6)
 
 
+def test_a_quiet_run_prints_only_its_result(mancala, tmp_path, bare_reports):
+    (tmp_path / "tiny.toml").write_text(load_config(TINY_RUN).to_toml())
+    status, out, errors = mancala("train tiny.toml --steps 32 --quiet")
+    assert (status, errors) == (0, "")
+    assert "Opponent" in out
+
+
 def test_grade_compares_agents_and_saves_losses_that_replay_opens(mancala, tmp_path, lam):
     line = "grade greedy random --game lam_waladach --split validation"
     status, out, _ = mancala(line, "--json", "--report", "r.html")

@@ -254,5 +254,5 @@ def test_other_boards_are_refused_by_name(tiny_run, wari):
     for agent in (tiny_run.checkpoint, me.make_agent("greedy", wari)):
         with pytest.raises(me.MancalaError, match=r"plays french_wari, not .*holes_per_row=4"):
             me.make_agent(agent, small)
-    with pytest.raises(me.MancalaError, match=r"train french_wari --set options\.holes_per_row=4"):
+    with pytest.raises(me.MancalaError, match=r"Train one with: mancala_training\.train\(game\)"):
         me.make_agent("pretrained", small)

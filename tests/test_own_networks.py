@@ -147,7 +147,7 @@ def test_nothing_is_imported_until_the_user_names_it(my_nets, wari):
         (TINY_RUN, {"resume": True, "out": "run", "report.times": 3}),
         (TINY_RUN, {"init": "run", "out": "new"}),
     ]:
-        with pytest.raises(me.MancalaError, match=r"--set network\.module=my_nets\.Net"):
+        with pytest.raises(me.MancalaError, match=r"add network=dict\(module='my_nets\.Net'\)"):
             train(load_config(source, changes))
     Path("shared").mkdir()
     Path("shared/config.toml").write_text("# Mine.\n" + Path("run/config.toml").read_text())

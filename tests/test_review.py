@@ -158,7 +158,7 @@ def test_a_users_game_is_played_in_the_terminal_and_replayed_when_named(
     monkeypatch.setattr(registry, "_USERS", {})
     module = sys.modules["oware"]
     monkeypatch.delitem(sys.modules, "oware")
-    with pytest.raises(me.FileError, match=r"py:MODULE.CLASS as the game \(--game"):
+    with pytest.raises(me.FileError, match=r"py:MODULE.CLASS as the game \(to load_game"):
         replay(file)
     assert "oware" not in sys.modules
     sys.modules["oware"] = module

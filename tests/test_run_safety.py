@@ -79,7 +79,7 @@ def test_no_part_of_a_stored_file_can_change_unnoticed(run, name):
     for damaged in (zeroed, other_seed, other_type):
         (run / name).write_bytes(damaged)
         if name == STATE:
-            assert_refused_untouched(run, f"checksum.*--init .*{LATEST}")
+            assert_refused_untouched(run, f"checksum.*init=.*{LATEST}")
         else:
             with pytest.raises(me.FileError, match="checksum"):
                 me.make_agent(run, "french_wari")
@@ -108,7 +108,7 @@ def test_a_file_without_a_checksum_opens(run):
 def test_a_run_without_its_state_is_not_started_again(run, lost):
     for path in [path for pattern in lost for path in run.glob(pattern)]:
         path.unlink()
-    assert_refused_untouched(run, "--init")
+    assert_refused_untouched(run, "init='")
 
 
 def test_a_state_older_than_the_checkpoints_is_refused(run):
@@ -122,7 +122,7 @@ def test_a_state_older_than_the_checkpoints_is_refused(run):
 def test_the_state_stands_in_for_lost_files(run, tiny_run, by_folder):
     for name in ("config.toml", "metrics.jsonl", LATEST):
         (run / name).unlink()
-    with pytest.raises(me.TrainingError, match="Add --resume"):
+    with pytest.raises(me.TrainingError, match="Add resume=True"):
         train("french_wari", changes={"out": run})
     source, out = (run, {}) if by_folder else ("french_wari", {"out": run})
     assert train(source, changes={"resume": True, **out}).metrics == tiny_run.metrics

@@ -8,6 +8,7 @@ import pytest
 import mancala_env as me
 from mancala_cli.plot import plot_runs
 from mancala_cli.train import show_seeds
+from mancala_env.advice import for_command_line
 from mancala_env.trials import judging
 from mancala_env.trials.result import read_result
 from mancala_training import load_config, seeds, train
@@ -17,6 +18,12 @@ from mancala_training.trainer import Trainer
 from support import TINY_RUN
 
 pytestmark = pytest.mark.usefixtures("short_books", "bare_reports")
+
+
+@pytest.fixture(autouse=True)
+def as_the_command():
+    with for_command_line():
+        yield
 
 
 def tiny(out, **changes):

@@ -230,7 +230,7 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_checkpoint(tmp_path, monkeypatch
 
 def test_a_run_is_never_overwritten(tiny_run):
     before = tiny_run.checkpoint.read_bytes()
-    with pytest.raises(me.TrainingError, match="--resume"):
+    with pytest.raises(me.TrainingError, match="resume=True"):
         train(tiny(tiny_run.folder))
     with pytest.raises(me.TrainingError, match="seed was 0 and is now 5"):
         train(tiny(tiny_run.folder, seed=5, resume=True))
@@ -306,7 +306,7 @@ def test_a_run_that_a_release_began_is_found_again(tmp_path, monkeypatch, capsys
     assert train(command).folder.name == "french_wari-1"
     assert "self_play.simulations was 12 and is now 24" in capsys.readouterr().err
     released(4, "simulations = 12", "simulations = 5")
-    with pytest.raises(me.TrainingError, match=r"french_wari-4 or .*french_wari-1\. .*--out"):
+    with pytest.raises(me.TrainingError, match=r"french_wari-4 or .*french_wari-1\. .*`out`"):
         train(command)
     assert train(command.updated({"seed": 2})).folder.name == "french_wari-5"
 

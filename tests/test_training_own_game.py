@@ -74,7 +74,7 @@ def test_a_run_imports_nothing_and_says_what_to_pass(run, tmp_path, capsys):
     edited = shutil.copytree(run, tmp_path / "edited") / "config.toml"
     edited.write_text(edited.read_text().replace('game = "oware"', f'Game = "{OWARE}"'))
     for folder in (run, edited.parent):
-        with pytest.raises(me.FileError, match=f"add --game '{OWARE}'"):
+        with pytest.raises(me.FileError, match=f"give '{OWARE}' to load_game"):
             train(folder, changes={"resume": True})
     assert "oware" not in registry.game_names()
 

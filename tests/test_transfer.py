@@ -58,9 +58,9 @@ def test_other_sizes_are_refused(tiny_run, board):
 def test_a_run_starts_from_another_board_only_when_asked(wari, tmp_path):
     changes = {"options": FEWER.options, "algorithm": "alphazero", "learner.learning_rate": 1e-9}
     config = load_config(TINY_RUN, changes, steps=16, out=tmp_path)
-    with pytest.raises(me.FileError, match=r"plays french_wari, not french_wari \(.*--transfer"):
+    with pytest.raises(me.FileError, match=r"plays french_wari, not french_wari \(.*transfer=True"):
         train(config, changes={"init": ALPHAZERO})
-    with pytest.raises(me.TrainingError, match="Name one with --init"):
+    with pytest.raises(me.TrainingError, match="Name one with `init`"):
         train(config, changes={"transfer": True})
     run = train(config, changes={"init": ALPHAZERO, "transfer": True})
     assert_same_weights(me.make_agent(run, FEWER), me.make_agent(ALPHAZERO, wari), atol=1e-6)

@@ -74,7 +74,7 @@ def test_a_small_board_is_refused_for_its_overlap_and_that_is_remembered(monkeyp
     monkeypatch.setattr(
         "mancala_env.solved.book.measure_overlaps", lambda *_: pytest.fail("Again.")
     )
-    with pytest.raises(me.InvalidArgumentError, match=r'so small .* overlap .* book="openings"'):
+    with pytest.raises(me.InvalidArgumentError, match=r"so small .* overlap .* book='openings'"):
         me.grade("random", SMALL, book="unseen")
 
 
@@ -103,7 +103,7 @@ def test_a_hard_board_is_refused_and_that_is_remembered(monkeypatch):
     monkeypatch.setattr("mancala_env.solved.sets.Kind.make", lambda *_, **__: pytest.fail("Again."))
     assert is_ready(game, "unseen")
     assert not is_ready(me.load_game("kalah", holes_per_row=7, counters_per_hole=5), "unseen")
-    with pytest.raises(me.InvalidArgumentError, match=r'too hard to solve.* book="openings"'):
+    with pytest.raises(me.InvalidArgumentError, match=r"too hard to solve.* book='openings'"):
         me.load_openings(game, book="unseen")
 
 

@@ -44,12 +44,14 @@ def train(
     simulations: Annotated[
         int | None, Option(metavar="N", help="With --seeds: the search in grading. Default: 32.")
     ] = None,
+    quiet: Annotated[bool, Option("--quiet", help="Print only the result.")] = False,
 ) -> None:
     """Train an agent by self-play, then evaluate it."""
     import mancala_training
     from mancala_cli import parsing
     from mancala_cli.train import show_result, show_seeds
     from mancala_env import InvalidArgumentError
+    from mancala_env.progress import silence
 
     flags = {"out": out, "minutes": minutes, "steps": steps, "seed": seed, "init": init}
     flags |= {"workers": workers, "device": device, "resume": resume or None, "game": game}
@@ -59,18 +61,20 @@ def train(
         if "seed" in changes:
             raise InvalidArgumentError("Give --seed or --seeds, not both.")
         config = mancala_training.load_config(source, changes)
-        show_seeds(config, seeds, 1 if jobs is None else jobs, name, simulations)
+        with silence(quiet):
+            show_seeds(config, seeds, 1 if jobs is None else jobs, name, simulations)
         return
     if (jobs, name, simulations) != (None, None, None):
         raise InvalidArgumentError(
             "--jobs, --name and --simulations go with --seeds, as in --seeds 0."
         )
-    result = mancala_training.train(source, changes=changes)
+    result = mancala_training.train(source, changes=changes, progress=not quiet)
     if result is None:
         return
     if not result.finished:
         raise typer.Exit(1)
-    show_result(result)
+    with silence(quiet):
+        show_result(result)
 
 
 def plot(

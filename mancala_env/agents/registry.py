@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from mancala_env.advice import worded
 from mancala_env.agents import baselines
 from mancala_env.agents.adapters import WrappedAgent, policy_agent
 from mancala_env.agents.base import Agent, PackedAgent
@@ -81,11 +82,14 @@ def checkpoint_path(name: str, game: Game, transfer: bool = False) -> Path:
         if transfer:
             return path if path.exists() else path.with_stem("french_wari")
         if round_settings(game) or not path.exists():
-            flags = "".join(f" --set options.{setting}" for setting in round_settings(game))
+            training = worded(
+                "mancala_training.train(game)",
+                " --set options.".join([f"mancala train {game.name}", *round_settings(game)]),
+            )
             raise InvalidArgumentError(
-                f"There is no pretrained agent for {describe(game)}. Train one with: mancala train "
-                f"{game.name}{flags}, and then name its run folder. Or take another agent, such "
-                "as alphabeta. With transfer, French Wari's plays any game of its sizes."
+                f"There is no pretrained agent for {describe(game)}. Train one with: {training}, "
+                "and then name its run folder. Or take another agent, such as alphabeta. "
+                "With transfer, French Wari's plays any game of its sizes."
             )
         return path
     return as_path(name)

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mancala_env.advice import argument
 from mancala_env.arrays import Packed
 from mancala_env.checks import one_of
 from mancala_env.errors import InvalidArgumentError
@@ -31,7 +32,7 @@ class Protocol:
         if book != OPENINGS.name and not graded:
             raise InvalidArgumentError(
                 f"Random openings come from no book, so the {book} book would go unused. Add "
-                'openings="contested" (--openings contested).'
+                f"{argument('openings', 'contested')}."
             )
         return cls()
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
+from mancala_env.advice import argument
 from mancala_env.checks import instance, printable
 from mancala_env.evaluation.evaluate import Evaluation, MatchResult
 from mancala_env.evaluation.exact import ExactResult, Mistake
@@ -84,7 +85,7 @@ def _lost_openings(grades: Sequence[Grade]) -> list[str]:
         "<h2>Lost openings</h2>",
         _note(
             f"Here are {len(games)} of the {lost:,}, the first in the book's order. Each game "
-            "stops at the move that lost it. The grade command's --records saves them all."
+            f"stops at the move that lost it. Grading with {argument('records')} saves them all."
         ),
         page.viewer({"games": games}, "section"),
     ]

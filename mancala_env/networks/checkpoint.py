@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 
+from mancala_env.advice import worded
 from mancala_env.checks import brief, check_format, one_of
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path
@@ -41,11 +42,7 @@ LATEST = "latest.safetensors"
 """The checkpoint that stands for a run folder."""
 
 _AS_FIRST_RELEASED = {"algorithm": '"minimax"', "input": '"features"', "module": "null"}
-_NAME_THE_NETWORK = "add :network={0} to the agent's name, or network='{0}' to make_agent"
-_TRANSFER = (
-    "To use it in another game of the same sizes, add :transfer=true to the agent's name, "
-    "transfer=True to make_agent, or --transfer to --init."
-)
+_NAME_THE_NETWORK = "add :network={0} to the agent's name"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -174,11 +171,15 @@ def _assemble(tensors: Tensors, metadata: dict[str, str], design: Design, game: 
 def _game(metadata: dict[str, str], design: Design, wanted: Game, transfer: bool) -> Game:
     """The game to build a stored network for, if it may play the `wanted` one."""
     name, options = metadata.get("game", ""), json_field(metadata, "options", dict)
+    advice = (
+        "To use it in another game of the same sizes, add :transfer=true to the agent's name, or "
+        f"{worded('transfer=True to make_agent or train', '--transfer to --init')}."
+    )
     try:
         own = Game(name, **options)
     except InvalidArgumentError as error:
         if not transfer or "sizes" not in metadata:
-            cause = f"It plays {brief(name)}, not {describe(wanted)}. {error} {_TRANSFER}"
+            cause = f"It plays {brief(name)}, not {describe(wanted)}. {error} {advice}"
             raise FileError(cause) from None
         sizes = json_field(metadata, "sizes", list)
     else:
@@ -194,7 +195,7 @@ def _game(metadata: dict[str, str], design: Design, wanted: Game, transfer: bool
     if not transfer:
         raise FileError(
             f"It plays {name}, not {describe(wanted)}. Choose that game, or another checkpoint. "
-            f"{_TRANSFER}"
+            f"{advice}"
         )
     return wanted
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
+from mancala_env.advice import worded
 from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.engine.rules import Rules
 from mancala_env.errors import InvalidArgumentError, RulesError
@@ -73,8 +74,8 @@ def find_game(name: object) -> type[Rules]:
         return _as_it_is(_USERS[key], fingerprint(_USERS[key]))
     raise InvalidArgumentError(
         f"{unknown_name('game', name, game_names())} A game of your own must first be named by "
-        f"its class, since a file imports nothing: pass {_PREFIX}MODULE.CLASS as the game (--game "
-        "or load_game), or call register_game."
+        f"its class, since a file imports nothing: pass {_PREFIX}MODULE.CLASS as the game "
+        f"{worded('(to load_game), or call register_game', '(--game)')}."
     )
 
 

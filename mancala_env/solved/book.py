@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 
+from mancala_env.advice import argument
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.baselines import LADDER
 from mancala_env.agents.registry import make_agent
@@ -142,8 +143,8 @@ def load_openings(game: Game | str, split: str = "test", *, book: str = "opening
             f"{describe(game)} cannot be graded: {cause}. Take another board, or use evaluate's "
             "matches."
             if kind is OPENINGS
-            else f'{describe(game)} has no {kind.name} book: {cause}. Use book="openings" '
-            "(--book openings), or take another board."
+            else f"{describe(game)} has no {kind.name} book: {cause}. Use "
+            f"{argument('book', 'openings')}, or take another board."
         )
     baselines = kind.stored(game, split).get("baselines")
     return Book(**vars(kind.load(game, split)), name=kind.name, _shipped_baselines=baselines)

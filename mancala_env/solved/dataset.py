@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mancala_env.advice import options
 from mancala_env.arrays import Bools, Floats, Ints, Packed, PositionRows
 from mancala_env.checks import MAX_SEED, flag, whole_number
 from mancala_env.engine import batched
@@ -91,7 +92,7 @@ def make_dataset(game: Game | str, size: int, seed: int = 0, *, progress: bool =
         game: The game or its name. Positions come from every round that its options allow.
         size: How many. A board that has too few is refused.
         seed: The same seed and size give the same dataset.
-        progress: Show a progress bar, if standard error is a terminal.
+        progress: Show a progress bar, in a terminal or a notebook.
     """
     game, size = as_game(game), whole_number("size", size, 1, MAX_SIZE)
     seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)
@@ -114,7 +115,7 @@ def _check_reach(game: Game) -> None:
         width = min(game.rules.solver_reach) - 1
         raise SolverLimitError(
             f"A dataset covers the whole game, and the opening of {describe(game)} is beyond the "
-            f"solver. Take a smaller board, such as holes_per_row={width}."
+            f"solver. Take a smaller board, such as {options(holes_per_row=width)}."
         )
 
 

@@ -6,6 +6,7 @@ import threading
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mancala_env.advice import options
 from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.checks import whole_number
 from mancala_env.engine.board import total
@@ -187,7 +188,8 @@ def _beyond(game: Game, packed: Packed, cause: str) -> SolverLimitError:
     smaller = [w for w in WIDTHS if w < game.holes_per_row and _reaches(game, w)]
     if smaller and not within_reach(game):
         per_hole, width = game.counters // (2 * game.holes_per_row), smaller[-1]
-        advice += f", or take a smaller board: holes_per_row={width}, counters_per_hole={per_hole}"
+        board = options(holes_per_row=width, counters_per_hole=per_hole)
+        advice += f", or take a smaller board: {board}"
     return SolverLimitError(
         f"Position '{first_position(game, packed).to_text()}' of {describe(game)} is beyond the "
         f"solver: {cause}. {advice}."

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from mancala_env.advice import worded
 from mancala_env.checks import brief
 from mancala_env.errors import FileError, InvalidArgumentError
 from mancala_env.files import PathLike, as_path
@@ -40,7 +41,7 @@ def find_results(places: Places | Mapping[str, Places]) -> tuple[list[Found], li
         if folders and not files:
             raise FileError(
                 f"There is no {RESULT_FILE} beneath {place}. One is written when a trial "
-                "finishes, and for each seed of `mancala train --seeds`."
+                f"finishes{worded('', ', and for each seed of `mancala train --seeds`')}."
             )
         for path in files or [place]:
             result = read_result(path)

@@ -13,6 +13,7 @@ import tomli_w
 import torch
 from pydantic import Field
 
+from mancala_env.advice import worded
 from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError
 from mancala_env.files import read_text
@@ -150,10 +151,10 @@ def recorded_config(values: Mapping[str, Any]) -> Config:
     """The config that a run stored. It imports no game, and its network has yet to be named."""
     values = merged({}, values)
     if GAME_CLASS in values and values.get("game") not in game_names():
+        way = worded("give {} to load_game first", "add --game {}")
         raise InvalidArgumentError(
             f"Its game, {brief(values.get('game'))}, is not one of ours, and opening a run imports "
-            f"nothing. If you trust that module, add --game {brief(values[GAME_CLASS])}, or in "
-            "Python give that to load_game first."
+            f"nothing. If you trust that module, {way.format(brief(values[GAME_CLASS]))}."
         )
     find_game(values.get("game"))
     config = Config(**values)

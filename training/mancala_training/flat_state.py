@@ -12,6 +12,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from mancala_env.advice import argument
 from mancala_env.errors import FileError, TrainingError
 from mancala_env.networks.checkpoint import read_weights
 from mancala_env.networks.network import Network
@@ -72,7 +73,7 @@ def _order(vector: Tensor, trained: Tensors, checkpoints: Sequence[Path]) -> lis
     raise TrainingError(
         "This run is from release 0.1.0, which saved weights in the order in which __init__ made "
         f"the layers, and {cause}. Nothing was changed. Put back the class and the checkpoints as "
-        "they were, or start a new run with --init."
+        f"they were, or start a new run with {argument('init')}."
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mancala_env.advice import argument
 from mancala_env.errors import TrainingError
 from mancala_env.networks.devices import Hardware
 from mancala_env.networks.model import Model, NotFiniteError
@@ -162,7 +163,8 @@ def diverged(what: str) -> TrainingError:
     """The error for a run in which `what` is no longer finite."""
     return TrainingError(
         f"{what} turned NaN or infinite, so training has stopped. The last good checkpoint is "
-        "kept. Start a new run with a lower learner.learning_rate, from it if you like (--init)."
+        "kept. Start a new run with a lower learner.learning_rate, from it if you like "
+        f"({argument('init')})."
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mancala_env.advice import argument
 from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, read_text
@@ -87,6 +88,6 @@ def _stored_values(path: Path) -> dict[str, Any]:
             return load_snapshot(state).config.to_dict()
         raise FileError(
             f"Cannot read the config {path}: there is no such file, and no {STATE_FILE} beside "
-            "it. To start from a checkpoint, name a game and add --init CHECKPOINT."
+            f"it. To start from a checkpoint, name a game and add {argument('init', 'CHECKPOINT')}."
         )
     return read_toml(path)

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mancala_env.advice import argument
 from mancala_env.checks import brief, check_format, instance, one_of
 from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.files import PathLike, as_path, read_json, read_text
-from mancala_env.render.curves import COSTS, Panel, Rows
+from mancala_env.render.curves import COSTS, Panel, Rows, draw
 from mancala_env.rules.game import Game, round_rules, round_settings
 from mancala_env.rules.registry import game_names
 from mancala_env.solved.book import has_book, load_openings
@@ -85,6 +86,21 @@ class Run:
         return any(measure in row for row in self.metrics)
 
 
+def plot_runs(runs: PathLike | Iterable[PathLike], x: str = "seconds", y: str | None = None) -> Any:
+    """A matplotlib figure of learning curves. Runs that differ only in seed share a line.
+
+    Args:
+        runs: One or several results of `train`, or folders with runs or trials in or beneath them.
+        x: "seconds", "env_steps", "simulator_calls" or "network_evals".
+        y: A metric to draw in place of the grades, such as "value_loss".
+    """
+    folders: Any = runs if isinstance(runs, Iterable) and not isinstance(runs, str) else [runs]
+    x, found = one_of("x axis", x, COSTS), read_runs(folders)
+    if not found:
+        raise InvalidArgumentError("There is nothing to plot. Name a run or its folder.")
+    return draw(panels_of(found, y), x, caveat(found, x))
+
+
 def read_runs(folders: Iterable[PathLike]) -> list[Run]:
     """The runs and trials in these folders, or else beneath them. Each counts once."""
     found = {}
@@ -98,7 +114,9 @@ def read_runs(folders: Iterable[PathLike]) -> list[Run]:
 def caveat(runs: Sequence[Run], x: str) -> str:
     """What a reader must know of `runs` against the cost `x`, if anything."""
     if x not in _TRIAL_COSTS and any(run.trial for run in runs):
-        raise InvalidArgumentError(f"A trial does not count {x}. Use --x seconds or env_steps.")
+        raise InvalidArgumentError(
+            f"A trial does not count {x}. Set {argument('x')} to seconds or env_steps."
+        )
     mixed = x == "env_steps" and len({bool(run.trial) for run in runs}) > 1
     return MIXED_STEPS if mixed else ""
 

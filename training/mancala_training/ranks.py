@@ -19,6 +19,7 @@ import cloudpickle
 import torch
 from torch import distributed
 
+from mancala_env.advice import argument, resuming
 from mancala_env.checks import brief
 from mancala_env.errors import MancalaError, TrainingError
 from mancala_env.importing import searching
@@ -166,7 +167,8 @@ def join_local(place: str, rank: int, size: int) -> Iterator[Ranks]:
     before = os.environ.get(_INTERFACE)
     os.environ[_INTERFACE] = _LOOPBACK.get(sys.platform, "lo")
     try:
-        with _group(rank, "Try --workers 1.", store=store, rank=rank, world_size=size) as ranks:
+        advice = f"Try {argument('workers', 1)}."
+        with _group(rank, advice, store=store, rank=rank, world_size=size) as ranks:
             yield ranks
     finally:
         del os.environ[_INTERFACE]
@@ -229,7 +231,7 @@ def _workers(place: str, size: int) -> Iterator[None]:
     try:
         while len(list(Path(place).glob("ready-*"))) < len(children):
             if any(child.poll() is not None for child in children):
-                raise TrainingError("A rank died as it started. Try again with --resume.")
+                raise TrainingError(f"A rank died as it started. Try the same {resuming()}.")
             time.sleep(0.05)
         yield
     finally:
@@ -253,7 +255,7 @@ def _contact() -> Iterator[None]:
             what = "Another rank has stopped answering"
         raise TrainingError(
             f"{what}, so the run ends here ({cause}). "
-            "The same command with --resume goes on from the last checkpoint."
+            f"The same {resuming()} goes on from the last checkpoint."
         ) from error
 
 

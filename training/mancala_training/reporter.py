@@ -62,7 +62,7 @@ class Reporter:
         return books
 
     def say(self, message: str) -> None:
-        """Print a line on standard error, above the progress bar."""
+        """Print a line where the progress bar is, without disturbing it."""
         self._bar.console.print(printable(message))
 
     def begin(self, trainer: Trainer) -> None:
@@ -95,17 +95,24 @@ class Reporter:
             self.wants_to_stop = True
 
 
-def _progress_line(row: Metrics) -> str:
+def report_cells(row: Metrics) -> dict[str, str]:
+    """The main figures of a report under their names, padded to line up with other reports'."""
     minutes, seconds = divmod(round(row["seconds"]), 60)
-    parts = [f"{minutes:3}:{seconds:02} {row['env_steps']:>13,} moves"]
+    cells = {"time": f"{minutes:3}:{seconds:02}", "moves": f"{row['env_steps']:>13,}"}
     for book, key in GRADE_KEYS.items():
         if key in row:
             low, high = row[f"{key}_low"], row[f"{key}_high"]
-            parts.append(f"{_GRADES[book]} {row[key]:5.1f} ({low:.0f}-{high:.0f})")
-    parts.append(f"against greedy {row['score_vs_greedy']:6.1%}")
+            cells[_GRADES[book]] = f"{row[key]:5.1f} ({low:.0f}-{high:.0f})"
+    cells["against greedy"] = f"{row['score_vs_greedy']:6.1%}"
     if "keeps_outcome" in row:
-        parts.append(f"keeps the outcome {row['keeps_outcome']:6.1%}")
-    return "   ".join(parts)
+        cells["keeps the outcome"] = f"{row['keeps_outcome']:6.1%}"
+    return cells
+
+
+def _progress_line(row: Metrics) -> str:
+    cells = report_cells(row)
+    cost = f"{cells.pop('time')} {cells.pop('moves')} moves"
+    return "   ".join([cost, *(f"{name} {cell}" for name, cell in cells.items())])
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """A training run from start to finish."""
 
 import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,26 +9,33 @@ from typing import Any
 
 import torch
 
+from mancala_env.advice import argument, resuming, worded
 from mancala_env.agents.registry import checkpoint_path
-from mancala_env.checks import brief
+from mancala_env.checks import brief, flag
 from mancala_env.errors import InvalidArgumentError, TrainingError
 from mancala_env.networks.checkpoint import LATEST, load_checkpoint
 from mancala_env.networks.devices import torch_threads
 from mancala_env.networks.weights import Tensors, as_stored
+from mancala_env.progress import silence
+from mancala_env.render.tables import Table, as_html, short_repr
+from mancala_env.rules.game import describe
 from mancala_env.search.guided import SEARCHES
 from mancala_training import flat_state
 from mancala_training.config import Config, merged
 from mancala_training.footprint import check_memory, explaining_memory
 from mancala_training.loading import ConfigLike, load_config
 from mancala_training.monitor import Metrics
+from mancala_training.plot import plot_runs
 from mancala_training.ranks import Ranks, join_torchrun, start_workers
-from mancala_training.reporter import Callback, Reporter, reporting
+from mancala_training.reporter import Callback, Reporter, report_cells, reporting
 from mancala_training.run_folder import RunFolder, differences, open_run_folder
-from mancala_training.sections import NAME_THE_MODULE
+from mancala_training.sections import name_the_module
 from mancala_training.signals import postponed_signals
 from mancala_training.snapshot import Snapshot
 from mancala_training.trainer import Orders, Trainer, hardware_for
 from mancala_training.vetting import vet
+
+_REPORTS_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -54,12 +62,36 @@ class TrainingResult:
     def __fspath__(self) -> str:
         return str(self.folder)
 
+    def plot(self, x: str = "seconds", y: str | None = None) -> Any:
+        """The learning curve, as `plot_runs` draws it."""
+        return plot_runs(self.folder, x, y)
+
+    def __repr__(self) -> str:
+        last = report_cells(self.metrics[-1]) if self.metrics else {}
+        return short_repr(", ".join([self._title, *map(" ".join, last.items())]))
+
+    def _repr_html_(self) -> str:
+        stride = max(math.ceil(len(self.metrics) / _REPORTS_SHOWN), 1)
+        rows = list(map(report_cells, self.metrics[::-stride]))[::-1]
+        headings = list(dict.fromkeys(name for row in rows for name in row))
+        table = Table(headings, [[row.get(name, "").strip() for name in headings] for row in rows])
+        note = "Grades are on validation openings, at simulations=0. Perfect play gets 100."
+        return as_html([self._title, table, note * any("grade" in name for name in headings)])
+
+    @property
+    def _title(self) -> str:
+        state = "Finished" if self.finished else "Stopped"
+        game = describe(self.config.rules())
+        return f"{state} run of {self.config.algorithm} at {game}, in {self.folder}"
+
 
 def train(
     config: ConfigLike,
     callback: Callback | None = None,
     *,
     changes: Mapping[str, Any] | None = None,
+    progress: bool = True,
+    **more: Any,
 ) -> TrainingResult | None:
     """Train by self-play. Ctrl-C and SIGTERM save the run before they take effect.
 
@@ -68,13 +100,16 @@ def train(
         callback: Called with each report's metrics, once that report is saved. If it returns
             False, the run saves and stops.
         changes: As for `load_config`. Only rank 0 reads `config`, so other machines need no copy.
+        progress: Print each report, and show a bar in a terminal or a notebook. False is quiet.
+        **more: Changes as keywords, as in `train("french_wari", minutes=1, resume=True)`.
 
     Returns:
         The result. Under torchrun, ranks other than 0 get None.
     """
     if callback is not None and not callable(callback):
         raise InvalidArgumentError(f"callback must be a function or None, not {brief(callback)}.")
-    with join_torchrun() as ranks, contextlib.ExitStack() as stack:
+    quiet = not flag("progress", progress)
+    with silence(quiet), join_torchrun() as ranks, contextlib.ExitStack() as stack:
         if ranks.rank:
             with ranks.keeping_in_touch():
                 pass  # Rank 0 is reading the run.
@@ -82,9 +117,11 @@ def train(
             return None
 
         with ranks.keeping_in_touch():
-            asked = load_config(config, changes)
+            asked = load_config(config, changes, **more)
             if ranks.size > 1 and asked.workers > 1:
-                raise TrainingError("torchrun starts the ranks itself. Leave out --workers.")
+                raise TrainingError(
+                    f"torchrun starts the ranks itself. Leave out {argument('workers')}."
+                )
             # A new run is checked before it has a folder.
             first = None if asked.resume else _prepare(asked, ranks)
             signals = stack.enter_context(postponed_signals())
@@ -102,7 +139,7 @@ def train(
             shares = resumed.for_ranks(ranks.size) if resumed else [None] * ranks.size
             orders = ranks.scatter([orders._replace(resumed=share) for share in shares])
         if not (finished := _learn(orders, ranks, signals, reporter)):
-            reporter.say("Stopped and saved. The same command with --resume goes on.")
+            reporter.say(f"Stopped and saved. The same {resuming()} goes on.")
     return TrainingResult(folder.path, config, reporter.metrics, finished)
 
 
@@ -145,9 +182,11 @@ def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks
     if stored := resumed.config if resumed else recorded:
         given = merged(recorded.given() if recorded else {}, asked.given())
         if changes := differences(given, stored):
+            path = str(folder.path)
+            way = worded(f"train({path!r}, resume=True)", f"mancala train {path} --resume")
             raise TrainingError(
-                f"The run in {folder.path} has another config: {'; '.join(changes)}. Change that "
-                f"back to resume it, as in: mancala train {folder.path} --resume"
+                f"The run in {path} has another config: {'; '.join(changes)}. Change that "
+                f"back to resume it, as in: {way}"
             )
         config = stored.updated(given)
     orders = first or _prepare(config, ranks, resumed, folder.checkpoints())
@@ -169,7 +208,9 @@ def _prepare(
     elif config.init:
         config, given = _from_checkpoint(config, config.init)
     elif config.transfer:
-        raise TrainingError("transfer needs a checkpoint to start from. Name one with --init.")
+        raise TrainingError(
+            f"transfer needs a checkpoint to start from. Name one with {argument('init')}."
+        )
     settings = config.self_play.model_dump(include=set(SEARCHES[config.algorithm].settings))
     design = replace(config.network.design(config.algorithm), settings=settings)
     workers = config.workers if ranks.size == 1 else 1
@@ -197,13 +238,13 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
     game, asked = config.rules(), config.network
     kind = asked.design(config.algorithm).kind if asked.module else None
     path = checkpoint_path(init, game, transfer := bool(config.transfer))
-    checkpoint = load_checkpoint(path, game, kind, NAME_THE_MODULE, transfer=transfer)
+    checkpoint = load_checkpoint(path, game, kind, name_the_module(), transfer=transfer)
     design = checkpoint.design
     given_input = asked.input if "input" in asked.model_fields_set else design.input
     if (design.algorithm, design.input) != (config.algorithm, given_input):
         raise TrainingError(
             f"The network of {init} is for algorithm={design.algorithm} with "
-            f"network.input={design.input}. Set those, or leave out --init."
+            f"network.input={design.input}. Set those, or leave out {argument('init')}."
         )
     shape: dict[str, Any] = {"lookahead": 0} | design.arguments
     if design.module:

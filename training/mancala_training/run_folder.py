@@ -13,6 +13,7 @@ from typing import Any
 import filelock
 import tomli_w
 
+from mancala_env.advice import argument, worded
 from mancala_env.errors import FileError, MancalaError, TrainingError
 from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
 from mancala_env.networks.checkpoint import LATEST, Checkpoint
@@ -144,11 +145,11 @@ def _locked(path: Path) -> Iterator[None]:
         lock.acquire(timeout=0)
     except filelock.Timeout:
         raise TrainingError(
-            f"Another run is writing to {path}. Wait for it, or choose another folder with --out. "
+            f"Another run is writing to {path}. Wait for it, or choose another {argument('out')}. "
             f"If none is, a killed run has left its lock: delete {path / _LOCK}."
         ) from None
     except (OSError, NotImplementedError) as error:
-        raise FileError(f"Cannot lock {path}: {error}. Choose another --out.") from None
+        raise FileError(f"Cannot lock {path}: {error}. Choose another {argument('out')}.") from None
     try:
         yield
     finally:
@@ -183,10 +184,13 @@ def _check_usable(path: Path, resume: bool) -> None:
         )
     if is_run and not resume:
         raise TrainingError(
-            f"{path} already holds a run. Add --resume to go on with it, or choose another --out."
+            f"{path} already holds a run. Add {argument('resume', True)} to go on with it, or "
+            f"choose another {argument('out')}."
         )
     if not is_run and names & {CONFIG_FILE, _GIVEN_FILE, METRICS_FILE, _CHECKPOINTS, CURVE_FILE}:
-        raise TrainingError(f"{path} holds files that a run would overwrite. Choose another --out.")
+        raise TrainingError(
+            f"{path} holds files that a run would overwrite. Choose another {argument('out')}."
+        )
 
 
 def _checkpoints(path: Path) -> list[Path]:
@@ -196,8 +200,9 @@ def _checkpoints(path: Path) -> list[Path]:
 
 def _way_out(path: Path) -> str:
     kept = [*_checkpoints(path), *path.glob(LATEST)]
-    start = kept[-1] if kept else "CHECKPOINT, if you have one"
-    return f"A new run, in another folder, can start from --init {start}."
+    start = argument("init", str(kept[-1]) if kept else "CHECKPOINT")
+    doubt = "" if kept else ", if you have one"
+    return f"A new run, in another folder, can start from {start}{doubt}."
 
 
 def _place(config: Config) -> tuple[Path, bool]:
@@ -240,7 +245,10 @@ def _first_begun_by(config: Config, folders: list[Path]) -> Path | None:
     nearest = [older[apart] for apart in older if not any(other < apart for other in older)]
     if len(nearest) > 1:
         names = " or ".join(map(str, nearest))
-        raise TrainingError(f"This command could have begun {names}. Name a folder with --out.")
+        raise TrainingError(
+            f"This {worded('call', 'command')} could have begun {names}. "
+            f"Name a folder with {argument('out')}."
+        )
     return nearest[0] if nearest else None
 
 

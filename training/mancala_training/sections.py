@@ -7,6 +7,7 @@ import pydantic
 import tomli_w
 from pydantic import Field
 
+from mancala_env.advice import worded
 from mancala_env.checks import brief, normal_name
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit.lanes import LANES
@@ -17,7 +18,11 @@ Share = Annotated[float, Field(ge=0, le=1)]
 ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
 
 SHAPE = {"width", "blocks", "pattern_width", "lookahead"}
-NAME_THE_MODULE = "add --set network.module={0}"
+
+
+def name_the_module() -> str:
+    """How to tell a run the class of its network, with a field for that name."""
+    return worded("add network=dict(module='{0}')", "add --set network.module={0}")
 
 
 class RecordedName(str):
@@ -88,7 +93,7 @@ class NetworkConfig(Section):
             raise InvalidArgumentError(
                 f"The run has a network of the class {brief(str(self.module))}, and opening a run "
                 "imports nothing. If you trust that module, "
-                f"{NAME_THE_MODULE.format(as_advised(self.module))}."
+                f"{name_the_module().format(as_advised(self.module))}."
             )
         kind = find_network(self.module)
         return Design(self.arguments, algorithm, self.input, kind, name_of(self.module))

@@ -12,12 +12,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mancala_env.advice import argument, for_command_line, on_command_line, resuming
 from mancala_env.agents.base import MAX_SIMULATIONS
 from mancala_env.agents.registry import make_agent
 from mancala_env.checks import brief, printable, whole_number
 from mancala_env.errors import InvalidArgumentError, MancalaError, TrainingError
 from mancala_env.files import as_path
 from mancala_env.networks.devices import torch_threads
+from mancala_env.progress import is_silent, silence
 from mancala_env.solved.book import load_openings
 from mancala_env.trials.hardware import accelerator_in_use
 from mancala_env.trials.judging import books_of, judge
@@ -89,11 +91,15 @@ def train_seeds(
     A seed that fails does not stop the others. With `config.resume`, finished seeds are skipped,
     and what is not given comes from the seeds that are there.
     """
-    jobs = whole_number("--jobs", jobs, 1, 256)
+    jobs = whole_number(argument("jobs"), jobs, 1, 256)
     if config.out is None or holds_a_run(out := as_path(config.out)):
-        raise InvalidArgumentError("--seeds needs --out FOLDER, to hold seed-0 and the others.")
+        raise InvalidArgumentError(
+            f"{argument('seeds')} needs {argument('out', 'FOLDER')}, to hold seed-0 and the others."
+        )
     if torchrun_rank() is not None:
-        raise TrainingError("--seeds starts its own processes. Run it without torchrun.")
+        raise TrainingError(
+            f"{argument('seeds')} starts its own processes. Run it without torchrun."
+        )
     folders = {seed: out / f"seed-{seed}" for seed in seeds}
     method = _method(config, out, name, simulations)
     left = [(method, *item) for item in folders.items() if not _is_finished(method, *item)]
@@ -110,7 +116,7 @@ def train_seeds(
     if failed := [str(s) for s, folder in folders.items() if not (folder / RESULT_FILE).exists()]:
         raise TrainingError(
             f"These seeds have no result: {', '.join(failed)}. Once the cause is mended, the same "
-            "command with --resume goes on."
+            f"{resuming()} goes on."
         )
     return [read_result(folder / RESULT_FILE) for folder in folders.values()]
 
@@ -122,7 +128,7 @@ def _method(config: Config, out: Path, name: str | None, simulations: int | None
         if changes := differences(config.given() | {"seed": stored.seed}, stored):
             raise TrainingError(
                 f"The run in {run} has another config: {'; '.join(changes)}. Change that back to "
-                "go on, or choose another --out."
+                f"go on, or choose another {argument('out')}."
             )
         config = stored.updated(config.given())
     if done := next((path for folder in earlier for path in folder.glob(RESULT_FILE)), None):
@@ -133,7 +139,7 @@ def _method(config: Config, out: Path, name: str | None, simulations: int | None
     return Method(
         checked_name(config.algorithm if name is None else name),
         config,
-        whole_number("--simulations", simulations, 0, MAX_SIMULATIONS),
+        whole_number(argument("simulations"), simulations, 0, MAX_SIMULATIONS),
     )
 
 
@@ -142,8 +148,8 @@ def _is_finished(method: Method, seed: int, folder: Path) -> bool:
     has_result = (folder / RESULT_FILE).exists()
     if not method.config.resume and (has_result or holds_a_run(folder)):
         raise TrainingError(
-            f"{folder} already holds a run. Add --resume to go on with the seeds that have not "
-            "finished, or choose another --out."
+            f"{folder} already holds a run. Add {argument('resume', True)} to go on with the "
+            f"seeds that have not finished, or choose another {argument('out')}."
         )
     if has_result:
         found = read_result(folder / RESULT_FILE)
@@ -155,7 +161,7 @@ def _is_finished(method: Method, seed: int, folder: Path) -> bool:
             changes = "; ".join(f"{key} was {then.get(key)} and is now {now[key]}" for key in keys)
             raise TrainingError(
                 f"The result in {folder} is of another experiment, and is never overwritten: "
-                f"{changes}. Change that back, or choose another --out."
+                f"{changes}. Change that back, or choose another {argument('out')}."
             )
     return has_result
 
@@ -174,7 +180,8 @@ def _attempt(method: Method, seed: int, folder: Path) -> None:
     try:
         run = train(method.config.updated({"seed": seed, "out": folder}))
         if run is not None and run.finished:
-            _say(f"Grading {folder}")
+            if not is_silent():
+                _say(f"Grading {folder}")
             with torch_threads(1):
                 write_result(folder / RESULT_FILE, _judged(method, run))
     except MancalaError as error:
@@ -220,7 +227,8 @@ def _in_processes(left: list[tuple[Method, int, Path]], jobs: int) -> None:
         try:
             while (left or running) and not signals:
                 while left and len(running) < jobs:
-                    running.append(context.Process(target=_attempt_beside_others, args=left.pop(0)))
+                    job = (*left.pop(0), on_command_line(), is_silent())
+                    running.append(context.Process(target=_attempt_beside_others, args=job))
                     running[-1].start()
                 multiprocessing.connection.wait([child.sentinel for child in running], timeout=0.2)
                 running = [child for child in running if child.is_alive()]
@@ -231,8 +239,12 @@ def _in_processes(left: list[tuple[Method, int, Path]], jobs: int) -> None:
                 child.join()
 
 
-def _attempt_beside_others(method: Method, seed: int, folder: Path) -> None:
+def _attempt_beside_others(
+    method: Method, seed: int, folder: Path, flags: bool, quiet: bool
+) -> None:
     with (
+        for_command_line(flags),
+        silence(quiet),
         contextlib.redirect_stderr(_Labelled(f"seed {seed}: ")),
         contextlib.suppress(KeyboardInterrupt),
     ):
