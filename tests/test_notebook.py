@@ -15,7 +15,7 @@ from made_up_results import made_up, saved
 from mancala_env import progress
 from mancala_env.render import svg, text
 from mancala_training import load_config, plot_runs, train
-from support import DATA, EXTRA_MOVE_WINS, TINY_RUN, drawings
+from support import DATA, EXTRA_MOVE_WINS, ROOT, TINY_RUN, drawings
 
 NAME = "<img src=x>"
 PATIENCE = 120
@@ -168,3 +168,9 @@ def test_a_plot_is_one_call_and_shows_itself(tiny_run):
 def test_a_plot_of_the_wrong_thing_is_refused(runs, more, cause):
     with pytest.raises(me.MancalaError, match=cause):
         plot_runs(runs, **more)
+
+
+def test_the_tour_is_stored_without_outputs():
+    cells = json.loads((ROOT / "examples/tour.ipynb").read_text(encoding="utf-8"))["cells"]
+    code = [cell for cell in cells if cell["cell_type"] == "code"]
+    assert {(len(cell["outputs"]), cell["execution_count"]) for cell in code} == {(0, None)}
