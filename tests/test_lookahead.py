@@ -24,8 +24,9 @@ GAMES = [
 ]
 
 
-def model_of(game, lookahead=32):
-    design = Design({"width": 8, "blocks": 1, "pattern_width": 0, "lookahead": lookahead})
+def model_of(game, lookahead=32, reach=14):
+    shape = {"width": 8, "blocks": 1, "pattern_width": 0, "lookahead": lookahead, "reach": reach}
+    design = Design(shape)
     return Model(design.spec(game), design.build(game))
 
 
@@ -54,32 +55,58 @@ def node(game, before, after):
     return [*codes, leads[1] - leads[0], 1 if after.player == mover else -1]
 
 
+def tree_of(game, root, reach, room):
+    """The nodes that `root` should have, level by level, and the moves played to find them."""
+    nodes, level, played = [[0] * 6] * game.num_actions, [(root, 1, reach)], 0
+    for depth in range(4):
+        parents, level = level, []
+        for position, link, own_reach in parents:
+            actions = game.legal_actions(position)
+            played += len(actions)
+            if depth and len(nodes) + len(actions) > room:
+                continue
+            for action in actions:
+                after, place = game.play(position, action), len(nodes) if depth else action
+                *seen, sign = node(game, position, after)
+                nodes[place : place + 1] = [[*seen, sign * link]]
+                captures = after.captured[position.player] > position.captured[position.player]
+                passed_on = own_reach / (len(actions) + 0.5) * (1 + captures)
+                if passed_on > 1 or not depth:
+                    level.append((after, 2 + place, passed_on))
+    return nodes + [[0] * 6] * (room - len(nodes)), played
+
+
+@pytest.mark.parametrize("reach", [0, 5, 32])
 @pytest.mark.parametrize("game", GAMES, ids=repr)
-def test_the_tree_holds_each_move_and_reply_and_costs_no_more_moves(game):
-    packed, model, plain = positions_of(game), model_of(game), model_of(game, lookahead=0)
-    inputs, size, actions = model.inputs(packed), plain.spec.inputs, game.num_actions
+def test_the_tree_holds_the_moves_within_reach_and_counts_them(game, reach):
+    packed = positions_of(game)[:: 3 if reach else 1].copy()
+    packed[:, QUIET] = 0
+    model, plain = model_of(game, reach=reach), model_of(game, lookahead=0)
+    inputs, size = model.inputs(packed), plain.spec.inputs
     assert torch.equal(inputs[:, :size], plain.inputs(packed))
-    assert model.simulator_calls == plain.simulator_calls
     assert torch.equal(inputs[:, size:], inputs[:, size:].bfloat16().float())
 
-    expected = np.zeros((len(packed), actions, 1 + actions, 6))
-    for row, position in enumerate(game.to_positions(packing.unpack(game.rules, packed))):
-        for action in game.legal_actions(position):
-            after = game.play(position, action)
-            expected[row, action, 0] = node(game, position, after)
-            for at, reply in enumerate(game.legal_actions(after), 1):
-                expected[row, action, at] = node(game, after, game.play(after, reply))
-    np.testing.assert_array_equal(inputs[:, size:].view(expected.shape), expected)
+    roots = game.to_positions(packing.unpack(game.rules, packed))
+    trees, played = zip(
+        *(tree_of(game, r, reach, model.spec.tree // 6) for r in roots), strict=True
+    )
+    np.testing.assert_array_equal(inputs[:, size:].unflatten(1, (-1, 6)), trees)
+    assert model.simulator_calls == sum(played)
+    assert reach or model.simulator_calls == plain.simulator_calls
 
 
 @pytest.mark.parametrize(
-    ("game", "channels", "dtype"),
-    [*((game, 32, torch.float32) for game in GAMES), (GAMES[0], 64, torch.bfloat16)],
+    ("game", "channels", "reach", "dtype"),
+    [
+        *((game, 32, 14, torch.float32) for game in GAMES),
+        (GAMES[0], 32, 0, torch.float32),
+        (GAMES[0], 64, 32, torch.bfloat16),
+    ],
     ids=repr,
 )
-def test_the_kernel_gives_torchs_values_and_gradients(game, channels, dtype):
+def test_the_kernel_gives_torchs_values_and_gradients(game, channels, reach, dtype):
     torch.manual_seed(0)
-    model = model_of(game, channels)
+    model = model_of(game, channels, reach)
     tree = model.inputs(positions_of(game), multiple=64)[:, -model.spec.tree :]
     layer = model.network.lookahead
     torch.nn.init.normal_(layer.patterns)
@@ -137,7 +164,8 @@ def test_second_derivatives_are_torchs(wari):
 
 
 def test_a_run_with_lookahead_resumes_exactly_and_another_starts_from_it(tmp_path):
-    changes = {"network.lookahead": 32, "report.times": 2, "options": {"holes_per_row": 4}}
+    changes = {"network.lookahead": 32, "network.reach": 5, "report.times": 2}
+    changes |= {"options": {"holes_per_row": 4}}
     whole = train(load_config(TINY_RUN, changes, out=tmp_path / "whole"))
     train(load_config(TINY_RUN, changes, out=tmp_path / "parts"), lambda _: False)
     parts = train(load_config(tmp_path / "parts", resume=True))
@@ -146,16 +174,16 @@ def test_a_run_with_lookahead_resumes_exactly_and_another_starts_from_it(tmp_pat
     torch.testing.assert_close(*(n.state_dict() for n in networks), atol=0, rtol=0)
 
     changes |= {"network.lookahead": 0, "init": whole.checkpoint}
-    assert (
-        train(load_config(TINY_RUN, changes, out=tmp_path / "next")).config.network.lookahead == 32
-    )
+    network = train(load_config(TINY_RUN, changes, out=tmp_path / "next")).config.network
+    assert (network.lookahead, network.reach) == (32, 5)
 
 
 def test_only_the_built_in_network_on_features_gets_the_tree():
-    assert load_config("french_wari").spec().tree == 6 * 7 * 6
+    assert load_config("french_wari", {"network.reach": 0}).spec().tree == 6 * 7 * 6
+    assert load_config("french_wari", {"network.reach": 10}).spec().tree == 120 * 6
     for other in ({"network.input": "one_hot"}, {"network.module": "my.Net"}):
         config = load_config(ROOT / "configs/french_wari.toml", other)
-        assert config.spec().tree == config.network.lookahead == 0
+        assert config.spec().tree == config.network.lookahead == config.network.reach == 0
 
 
 def test_a_whole_network_without_lookahead_has_none():
@@ -163,6 +191,21 @@ def test_a_whole_network_without_lookahead_has_none():
     for source in (released, tomllib.loads(released.read_text())):
         assert load_config(source).network.lookahead == 0
     assert load_config("french_wari", {"network.width": 200}).network.lookahead == 32
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"), [({}, (0, 0)), ({"lookahead": 64}, (64, 0)), ({"reach": 5}, (32, 5))]
+)
+def test_a_whole_network_gets_no_key_that_is_newer_than_its_own(given, expected):
+    table = {"width": 8, "blocks": 1, "pattern_width": 0} | given
+    network = load_config("french_wari", network=table).network
+    assert (network.lookahead, network.reach) == expected
+
+
+def test_an_input_that_is_no_tree_is_refused(wari):
+    model = model_of(wari)
+    with pytest.raises(ValueError, match="does not end in a tree"):
+        model.network(torch.full_like(model.trial_inputs(), 300))
 
 
 def test_channels_come_in_multiples_of_32(wari):
@@ -174,11 +217,12 @@ def test_channels_come_in_multiples_of_32(wari):
 
 @pytest.mark.parametrize("ply", [0, 1], ids=["move", "reply"])
 def test_the_maximum_hides_no_nan(wari, ply):
-    model = model_of(wari)
+    model = model_of(wari, reach=0)
     tree, layer = model.trial_inputs()[:, -model.spec.tree :], model.network.lookahead
-    first_node = tree[0, 6 * ply : 6 * ply + 2].long()
-    assert tree[0, 6 * ply + 5]
-    layer.patterns.data[ply, 0, first_node[0] + first_node[1] * layer.places[0], 7] = torch.nan
+    first_node = tree[0].view(-1, 6)[ply * wari.num_actions].long()
+    assert first_node[5]
+    pattern = first_node[0] + first_node[1] * layer.layout.places[0]
+    layer.patterns.data[ply, 0, pattern, 7] = torch.nan
     best, policy = layer(tree)
     assert best[0].isnan().tolist() == [channel == 7 for channel in range(32)]
     assert policy[0, 0].isnan()

@@ -304,8 +304,10 @@ def test_a_run_that_a_release_began_is_found_again(tmp_path, monkeypatch, capsys
     given = {"network.width": 8, "learner.buffer_size": 60, "steps": 16, "resume": True}
     command = load_config(TINY_RUN | {"network": {}}, given)
     assert train(command).folder.name == "french_wari-1"
-    assert "self_play.simulations was 12 and is now 24" in capsys.readouterr().err
-    released(4, "simulations = 12", "simulations = 5")
+    assert "network.pattern_width was 1 and is now 0" in capsys.readouterr().err
+    released(4, "pattern_width = 1", "pattern_width = 64")
+    file = tmp_path / "runs/french_wari-4/config.toml"
+    file.write_text(file.read_text().replace("simulations = 12", "simulations = 5"))
     with pytest.raises(me.TrainingError, match=r"french_wari-4 or .*french_wari-1\. .*`out`"):
         train(command)
     assert train(command.updated({"seed": 2})).folder.name == "french_wari-5"

@@ -8,13 +8,14 @@ from typing import Any
 import torch
 from torch import nn
 
-from mancala_env.checks import brief, one_of
+from mancala_env.checks import brief, one_of, whole_number
 from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.importing import import_named
-from mancala_env.networks.features import feature_size, tree_size
+from mancala_env.networks.features import feature_size
 from mancala_env.networks.model import Model, Spec
 from mancala_env.networks.network import Network
 from mancala_env.networks.seeding import OwnGenerator, seeded
+from mancala_env.networks.tree import MAX_REACH, tree_size
 from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain
 from mancala_env.rules.game import Game, encoding_of, round_rules
 from mancala_env.rules.observation import OBSERVATIONS
@@ -46,9 +47,12 @@ class Design:
         search = SEARCHES[one_of("algorithm", self.algorithm, SEARCHES)]
         name = check_input(self.algorithm, self.input)
         inputs = feature_size(game.rules) if name == "features" else encoding_of(game, name).size
-        looks_ahead = may_look_ahead(name, self.module) and self.arguments.get("lookahead")
-        tree, values = tree_size(game.rules) if looks_ahead else 0, search.values(game)
-        return Spec(game, inputs + tree, game.num_actions, values, name, search.sees_score, tree)
+        tree = reach = 0
+        if may_look_ahead(name, self.module) and self.arguments.get("lookahead"):
+            reach = whole_number("reach", self.arguments.get("reach", 0), 0, MAX_REACH)
+            tree = tree_size(game.rules, reach)
+        sizes = inputs + tree, game.num_actions, search.values(game)
+        return Spec(game, *sizes, name, search.sees_score, tree, reach)
 
     def build(self, game: Game, seed: int | None = None) -> nn.Module:
         """A new network in eval mode. A user's is tried once, and raises if it does not fit."""

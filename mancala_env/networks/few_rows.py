@@ -16,6 +16,7 @@ from mancala_env.networks import lookahead_kernel
 from mancala_env.networks.features import PATTERN_LEVELS
 from mancala_env.networks.lookahead import Lookahead
 from mancala_env.networks.network import Block, Network
+from mancala_env.networks.tree import PER_NODE
 
 FEW = 4
 """The stand-in pays for up to this many searches at once, if each scores more positions than it."""
@@ -46,7 +47,7 @@ class _StandIn(nn.Module):
         self._lookahead = None
         if network.lookahead is not None:
             *arrays, patterns, scales, outlook = arrays
-            self._lookahead = ((patterns, scales, network.lookahead.places), outlook)
+            self._lookahead = ((patterns, scales, network.lookahead.layout.places), outlook)
         self._layers = (tuple(arrays[::2]), tuple(arrays[1::2]))
         self._values = network.values
 
@@ -77,8 +78,8 @@ def _forward(
         if lookahead is not None:
             table, outlook = lookahead
             actions = out.shape[1] - values
-            nodes = inputs[row, before_tree:].astype(np.int16).reshape(1, actions, 1 + actions, -1)
-            best, logits = lookahead_kernel.forward(nodes, table)
+            nodes = inputs[row, before_tree:].astype(np.int16).reshape(1, -1, PER_NODE)
+            best, logits = lookahead_kernel.forward(nodes, actions, table)
             _add_layer(outlook, hidden, best[0], stream)  # Still zeros, for it has no bias.
             for action in range(actions):
                 out[row, values + action] = logits[0, action]

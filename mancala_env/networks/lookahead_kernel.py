@@ -1,38 +1,50 @@
-"""`Lookahead.forward` and its gradients, compiled. It skips illegal moves and stores no tree."""
+"""`Lookahead.forward` and its gradients, compiled. It takes one tree at a time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Floats
+from mancala_env.arrays import Floats, Ints
 from mancala_env.jit import compiled, inlined
 from mancala_env.jit.lanes import LANES, Lanes, add_up, read, spread, where_above, write
-from mancala_env.networks.features import LEAD, SIGN, WINDOWS
+from mancala_env.networks.tree import FIRST_NODE, LEAD, LINK, ROOT, WINDOWS
 
 Nodes = NDArray[np.int16]
 Table = tuple[NDArray[Any], Floats, tuple[int, int]]
 """The `patterns`, `scales` and `places` of a `Lookahead`."""
 
-_MOVE, _REPLY, _POLICY = range(3)
+_POLICY = 2
+
+
+class _Room(NamedTuple):
+    """What is worked out for one tree, under each node's link.
+
+    Attributes:
+        childless: Whether the node has no children [2 + N].
+        values: What the move to it is worth [2 + N, LANES].
+        best: The highest value among its children, or 0 [2 + N, LANES].
+    """
+
+    childless: Ints
+    values: Floats
+    best: Floats
 
 
 @compiled
-def forward(nodes: Nodes, table: Table) -> tuple[Floats, Floats]:
-    """From [B, A, 1 + A, 6] to the best values [B, channels] and the logits [B, A]."""
-    size, actions, channels = len(nodes), nodes.shape[1], table[0].shape[3]
+def forward(nodes: Nodes, actions: int, table: Table) -> tuple[Floats, Floats]:
+    """From [B, N, 6] to the best values [B, channels] and the logits [B, A]."""
+    size, channels, room = len(nodes), table[0].shape[3], _new_room(nodes)
     best, policy = np.empty((size, channels), np.float32), np.zeros((size, actions), np.float32)
     for row in range(size):
+        used = _survey(nodes[row], actions, room)
         for lane in range(0, channels, LANES):
-            top, say = spread(-np.inf), read(table[1], _POLICY * channels + lane)
-            total = spread(0)
+            spoilt = _back_up(nodes[row, :used], actions, table, lane, room)
+            write(best, row * channels + lane, read(room.best, ROOT * LANES) + spoilt)
+            say = read(table[1], _POLICY * channels + lane) + spoilt
             for action in range(actions):
-                if nodes[row, action, 0, SIGN]:
-                    value = _move_value(nodes[row, action], table, lane)[0]
-                    top, total = where_above(top, value, top, value), total + value
-                    policy[row, action] += add_up(value * say)
-            top = where_above(top, spread(-np.inf), top, spread(0))
-            write(best, row * channels + lane, _spoilt_by(total, top))
+                value = read(room.values, (FIRST_NODE + action) * LANES)
+                policy[row, action] += add_up(value * say)
     return best, policy
 
 
@@ -41,95 +53,100 @@ def backward(
     nodes: Nodes, table: Table, of_best: Floats, of_policy: Floats
 ) -> tuple[Floats, Floats]:
     """The gradients of `patterns` and `scales`, from those of what `forward` gave."""
-    actions, channels, zero = nodes.shape[1], table[0].shape[3], spread(0)
+    actions, channels, zero = of_policy.shape[1], table[0].shape[3], spread(0)
     gradients = np.zeros(table[0].shape, np.float32), np.zeros(table[1].shape, np.float32)
-    values, replies = np.empty((2, actions, LANES), np.float32)
+    room = _new_room(nodes)
+    unclaimed = np.zeros_like(room.best)  # The gradient of each `best`, until a child takes it.
     for row in range(len(nodes)):
+        tree = nodes[row, : _survey(nodes[row], actions, room)]
         for lane in range(0, channels, LANES):
-            top, say = spread(-np.inf), read(table[1], _POLICY * channels + lane)
-            for action in range(actions):
-                if nodes[row, action, 0, SIGN]:
-                    value, reply = _move_value(nodes[row, action], table, lane)
-                    top = where_above(top, value, top, value)
-                    write(values, action * LANES, value)
-                    write(replies, action * LANES, reply)
-            unclaimed = read(of_best, row * channels + lane)
-            for action in range(actions):
-                if nodes[row, action, 0, SIGN]:
-                    value, logit = read(values, action * LANES), spread(of_policy[row, action])
+            _back_up(tree, actions, table, lane, room)
+            write(unclaimed, ROOT * LANES, read(of_best, row * channels + lane))
+            say = read(table[1], _POLICY * channels + lane)
+            for place in range(len(tree)):
+                own, parent = (FIRST_NODE + place) * LANES, abs(tree[place, LINK]) * LANES
+                value, left = read(room.values, own), read(unclaimed, parent)
+                share = where_above(read(room.best, parent), value, zero, left)
+                write(unclaimed, parent, left - share)
+                if place < actions:
+                    logit = spread(of_policy[row, place])
                     _add(gradients[1], _POLICY * channels + lane, logit * value)
-                    share = where_above(top, value, zero, unclaimed)
-                    unclaimed = unclaimed - share
-                    reply = read(replies, action * LANES)
-                    _credit_move(
-                        nodes[row, action], table, lane, reply, share + logit * say, gradients
-                    )
+                    share = share + logit * say
+                if add_up(share * share):  # Many nodes are on no channel's best line.
+                    leaf = _is_leaf(place, actions, room)
+                    share = _credit(tree[place], table, leaf, lane, share, gradients)
+                write(unclaimed, own, share)
     return gradients
 
 
-@inlined
-def _move_value(branch: Nodes, table: Table, lane: int) -> tuple[Lanes, Lanes]:
-    """The value of a move [1 + A, 6], and of the best reply to it."""
-    best, total = spread(-np.inf if branch[1, SIGN] else 0), spread(0)
-    for reply in range(1, len(branch)):
-        if not branch[reply, SIGN]:
-            break
-        value = _value(branch[reply], table, _REPLY, lane, spread(0))
-        best, total = where_above(best, value, best, value), total + value
-    return _value(branch[0], table, _MOVE, lane, _spoilt_by(total, best)), best
+@compiled
+def _new_room(nodes: Nodes) -> _Room:
+    size = FIRST_NODE + nodes.shape[1]
+    values, best = np.empty((size, LANES), np.float32), np.empty((size, LANES), np.float32)
+    return _Room(np.empty(size, np.int64), values, best)
 
 
 @inlined
-def _spoilt_by(total: Lanes, best: Lanes) -> Lanes:
-    """`best`, or NaN if the `total` of its rivals is not finite. A maximum would hide that."""
-    return best + (total - total)
+def _survey(tree: Nodes, actions: int, room: _Room) -> int:
+    """Find the childless nodes of a tree [N, 6]. Returns how many places it uses."""
+    room.childless[0] = room.childless[ROOT] = 1
+    for place in range(len(tree)):
+        link = np.uint64(abs(tree[place, LINK]))
+        if place >= actions and not link:
+            return place
+        if link >= FIRST_NODE + place:  # Compiled code checks no bounds.
+            raise ValueError("The network's input does not end in a tree of moves.")
+        room.childless[FIRST_NODE + place], room.childless[link] = 1, 0
+    return len(tree)
 
 
 @inlined
-def _value(node: Nodes, table: Table, ply: int, lane: int, below: Lanes) -> Lanes:
-    for window in range(WINDOWS):
-        below = below + read(table[0], _place(node, table, ply, window) + lane)
-    counter = read(table[1], ply * table[0].shape[3] + lane)
-    return spread(node[LEAD]) * counter + spread(node[SIGN]) * below
+def _back_up(tree: Nodes, actions: int, table: Table, lane: int, room: _Room) -> Lanes:
+    """Fill `room`, children first. Returns 0, or NaN if a maximum has hidden a bad value."""
+    for link in range(FIRST_NODE + len(tree)):
+        write(room.best, link * LANES, spread(0 if room.childless[link] else -np.inf))
+    total = spread(0)
+    for place in range(len(tree) - 1, -1, -1):
+        node, own = tree[np.uint64(place)], (FIRST_NODE + place) * LANES
+        value = _value(node, table, _is_leaf(place, actions, room), lane, read(room.best, own))
+        write(room.values, own, value)
+        best, total = read(room.best, abs(node[LINK]) * LANES), total + value
+        write(room.best, abs(node[LINK]) * LANES, where_above(best, value, best, value))
+    return total - total
 
 
 @inlined
-def _credit_move(
-    branch: Nodes,
-    table: Table,
-    lane: int,
-    best: Lanes,
-    outer: Lanes,
-    gradients: tuple[Floats, Floats],
-) -> None:
-    """Pass the `outer` gradient of a move's value to the move, and to its first `best` reply."""
-    unclaimed, zero = _credit(branch[0], table, _MOVE, lane, outer, gradients), spread(0)
-    for reply in range(1, len(branch)):
-        if not branch[reply, SIGN]:
-            break
-        share = where_above(best, _value(branch[reply], table, _REPLY, lane, zero), zero, unclaimed)
-        unclaimed = unclaimed - share
-        _credit(branch[reply], table, _REPLY, lane, share, gradients)
+def _is_leaf(place: int, actions: int, room: _Room) -> int:
+    return int(room.childless[np.uint64(FIRST_NODE + place)] & (place >= actions))
+
+
+@inlined
+def _value(node: Nodes, table: Table, leaf: int, lane: int, below: Lanes) -> Lanes:
+    seen = read(table[0], _place(node, table, leaf, 0) + lane)
+    for window in range(1, WINDOWS):
+        seen = seen + read(table[0], _place(node, table, leaf, window) + lane)
+    counter = read(table[1], leaf * table[0].shape[3] + lane)
+    return spread(node[LEAD]) * counter + spread(np.sign(node[LINK])) * (seen + below)
 
 
 @inlined
 def _credit(
-    node: Nodes, table: Table, ply: int, lane: int, outer: Lanes, gradients: tuple[Floats, Floats]
+    node: Nodes, table: Table, leaf: int, lane: int, outer: Lanes, gradients: tuple[Floats, Floats]
 ) -> Lanes:
     """The backward pass of `_value`. Returns the gradient of `below`."""
-    _add(gradients[1], ply * table[0].shape[3] + lane, spread(node[LEAD]) * outer)
-    inner = spread(node[SIGN]) * outer
+    _add(gradients[1], leaf * table[0].shape[3] + lane, spread(node[LEAD]) * outer)
+    inner = spread(np.sign(node[LINK])) * outer
     for window in range(WINDOWS):
-        _add(gradients[0], _place(node, table, ply, window) + lane, inner)
+        _add(gradients[0], _place(node, table, leaf, window) + lane, inner)
     return inner
 
 
 @inlined
-def _place(node: Nodes, table: Table, ply: int, window: int) -> int:
+def _place(node: Nodes, table: Table, leaf: int, window: int) -> int:
     """Where the flat `patterns` have the channels for one window of a node's board."""
     _, _, size, channels = table[0].shape
     pattern = node[window] + node[(window + 1) % WINDOWS] * table[2][window % 2]
-    return int(((ply * WINDOWS + window) * size + (pattern & size - 1)) * channels)
+    return int(((leaf * WINDOWS + window) * size + (pattern & size - 1)) * channels)
 
 
 @inlined

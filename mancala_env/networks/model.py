@@ -41,6 +41,7 @@ class Spec:
         input: "features", or the name of an observation.
         sees_score: Whether an observation keeps its score and `quiet`, or has zeros there.
         tree: How many of the inputs, at the end, are the tree for the built-in network's lookahead.
+        reach: How far that tree goes beyond each move and reply.
     """
 
     game: Game
@@ -50,6 +51,7 @@ class Spec:
     input: str
     sees_score: bool
     tree: int = 0
+    reach: int = 0
 
     def sizes(self) -> list[int]:
         """The inputs, actions and values. A network fits any game in which they are the same."""
@@ -79,7 +81,9 @@ class Model:
         inputs[size:] = 0
         if spec.tree:
             rules, tree = spec.game.rules, spec.inputs - spec.tree
-            self.simulator_calls += features_and_tree(rules, packed, inputs[:size], tree)
+            self.simulator_calls += features_and_tree(
+                rules, packed, inputs[:size], tree, spec.reach
+            )
         elif spec.input == "features":
             self.simulator_calls += features(spec.game.rules, packed, inputs[:size])
         else:

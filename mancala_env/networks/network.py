@@ -8,9 +8,10 @@ from torch import Tensor, nn
 from mancala_env.checks import whole_number
 from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit.lanes import LANES
-from mancala_env.networks.features import PATTERN_LEVELS, WINDOWS
+from mancala_env.networks.features import PATTERN_LEVELS
 from mancala_env.networks.lookahead import Lookahead
 from mancala_env.networks.model import Spec
+from mancala_env.networks.tree import MAX_REACH, WINDOWS
 
 MAX_WIDTH, MAX_BLOCKS, MAX_LOOKAHEAD = 2048, 32, 256
 
@@ -58,9 +59,16 @@ class Network(nn.Module):
     """
 
     def __init__(
-        self, spec: Spec, width: int, blocks: int, pattern_width: int, lookahead: int = 0
+        self,
+        spec: Spec,
+        width: int,
+        blocks: int,
+        pattern_width: int,
+        lookahead: int = 0,
+        reach: int = 0,
     ) -> None:
         super().__init__()
+        whole_number("reach", reach, 0, MAX_REACH)  # It comes to us through `spec`.
         width = whole_number("width", width, 1, MAX_WIDTH)
         blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
         pattern_width = whole_number("pattern_width", pattern_width, 0, MAX_WIDTH)
@@ -81,7 +89,7 @@ class Network(nn.Module):
         self.heads = nn.Linear(width, spec.values + spec.actions)
         self.lookahead = None
         if spec.tree:
-            self.lookahead = Lookahead(game.holes_per_row, spec.actions, self._patterns, lookahead)
+            self.lookahead = Lookahead(spec, self._patterns, lookahead)
             self.outlook = nn.Linear(lookahead, width, bias=False)
         self.weight_shapes = [weight.shape for weight in self.parameters()]
 

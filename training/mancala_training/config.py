@@ -26,7 +26,6 @@ from mancala_env.rules.registry import find_game, game_names, is_ours
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.sections import (
     ANY_CASE,
-    SHAPE,
     LearnerConfig,
     NetworkConfig,
     RecordedName,
@@ -43,6 +42,11 @@ HEADING = "# A resolved config of mancala-env.\n"
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
 _DEFAULT_ALGORITHM = "minimax"
 _BUDGETS, _WHERE = ("minutes", "steps"), {"out", "resume"}
+_ADDED_KEYS = {
+    "network": ("lookahead", "reach"),
+    "self_play": ("dealt",),
+    "learner": ("replay", "optimiser"),
+}
 
 KeyPath = tuple[str, ...]
 
@@ -207,11 +211,20 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
     kind = ALGORITHMS[algorithm]
     defaults = merged({"minutes": 3, **kind.defaults}, kind.tuned.get(values["game"], {}))
-    # A table that was whole under release 0.1.0 means what it did, without what was added since.
-    required = {n for n, field in kind.settings_kind.model_fields.items() if field.is_required()}
-    for table, whole, added in (("network", SHAPE, "lookahead"), ("self_play", required, "dealt")):
-        if isinstance(values.get(table), dict) and whole - {added} <= values[table].keys():
-            defaults = merged(defaults, {f"{table}.{added}": 0})
+    # A table that an earlier release wrote whole means what it did, without what was added since.
+    tables: dict[str, type[Section]] = {
+        "network": NetworkConfig,
+        "self_play": kind.settings_kind,
+        "learner": LearnerConfig,
+    }
+    for name, added in _ADDED_KEYS.items():
+        fields, table = tables[name].model_fields, values.get(name)
+        whole = {key for key, field in fields.items() if field.is_required()} - {"input"}
+        if isinstance(table, dict) and whole <= table.keys():
+            for key in reversed(added):
+                if key in table:
+                    break
+                defaults = merged(defaults, {f"{name}.{key}": fields[key].default})
     return merged(defaults, values | {"algorithm": algorithm})
 
 

@@ -6,12 +6,14 @@ import torch
 
 from mancala_env.memory import explained_memory, require_memory
 from mancala_env.networks.weights import Tensors
+from mancala_training import soap
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
 from mancala_training.replay import Samples
 
 # The first network, the weights, their working copy, two gradients and two moments.
 _COPIES_OF_WEIGHTS = 7
+_COPIES_FOR_SOAP = 4  # Each side's covariance and axes.
 # A save holds the samples in order, then twice more as the file's bytes.
 _COPIES_IN_A_SAVE = 3
 # A short run never fills a large buffer. Even one slow core makes this many samples.
@@ -55,6 +57,8 @@ def _need(config: Config, network: Tensors | None) -> tuple[int, str]:
         weights = network.values()
         key = "network.module" if config.network.module else "network.width"
         parts[key] = _COPIES_OF_WEIGHTS * sum(weight.nbytes for weight in weights)
+        if learner.optimiser == "soap":
+            parts[key] += _COPIES_FOR_SOAP * sum(w.nbytes for w in filter(soap.suits, weights))
         # A layer has about one activation for each of its biases.
         activations = sum(weight.nbytes for weight in weights if weight.ndim == 1)
         parts["learner.batch_size"] += learner.batch_size * activations

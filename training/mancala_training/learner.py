@@ -13,6 +13,7 @@ from mancala_env.networks.devices import Hardware
 from mancala_env.networks.model import Model, NotFiniteError
 from mancala_env.networks.network import Network
 from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain
+from mancala_training import soap
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.ranks import Ranks
 from mancala_training.replay import Samples
@@ -53,23 +54,34 @@ class Learner:
         }
         self._narrow = {p: exact for p, exact in self.exact.items() if p is not exact}
         fused = all(exact.is_floating_point() for exact in self.exact.values())
-        self._optimiser = torch.optim.AdamW(
+        self._by_soap = set(
+            filter(soap.suits, self.exact.values() if config.optimiser == "soap" else ())
+        )
+        self._adamw = torch.optim.AdamW(
             [{"params": list(self.exact.values())}],
-            betas=(0.9, 0.99),
+            betas=soap.BETAS,
             weight_decay=config.weight_decay,
             fused=fused,
         )
         # Made now, so that a rank which has yet to learn has something to average.
+        self._moments: dict[Tensor, Tensors] = self._adamw.state
         for exact in self.exact.values():
-            self._optimiser.state[exact] = {
+            self._moments[exact] = {
                 "exp_avg": exact.new_zeros(exact.shape),
                 "exp_avg_sq": exact.new_zeros(exact.shape),
                 "step": torch.zeros(
                     (), dtype=torch.float32, device=exact.device if fused else "cpu"
                 ),
             }
+        for exact in self._by_soap:
+            self._moments[exact] |= soap.more_state(exact)
         learning = {exact for p, exact in self.exact.items() if p.requires_grad}
-        learning |= {t for exact in learning for t in self._optimiser.state[exact].values()}
+        self._the_leaders = [
+            self._moments[exact][name]
+            for exact in self._by_soap & learning
+            for name in soap.TIED_TO_THE_AXES
+        ]
+        learning |= {t for exact in learning for t in self._moments[exact].values()}
         parts = sorted(self._parts().items())
         self._learning = [name for name, tensor in parts if tensor in learning]
         self._others = [name for name, tensor in parts if tensor not in learning]
@@ -87,14 +99,17 @@ class Learner:
         gradients = torch.autograd.grad(loss, trained, materialize_grads=True)
         if type(self.model.network) is not Network:
             self._follow_the_network()
+        warm_up = min(1, (updates_done + 1) / _WARM_UP_UPDATES)
+        rate = self._config.learning_rate * warm_up * (1 - progress)
         for parameter, gradient in zip(trained, gradients, strict=True):
             exact = self.exact[parameter]
-            exact.grad = gradient.to_dense().to(exact.dtype).contiguous()
-        warm_up = min(1, (updates_done + 1) / _WARM_UP_UPDATES)
-        self._optimiser.param_groups[0]["lr"] = (
-            self._config.learning_rate * warm_up * (1 - progress)
-        )
-        self._optimiser.step()
+            dense = gradient.to_dense().to(exact.dtype).contiguous()
+            if exact in self._by_soap:
+                soap.step(exact, dense, self._moments[exact], rate, self._config.weight_decay)
+            else:
+                exact.grad = dense
+        self._adamw.param_groups[0]["lr"] = rate
+        self._adamw.step()
         for exact in self.exact.values():
             exact.grad = None
         self._round_for_the_network()
@@ -109,6 +124,8 @@ class Learner:
         parts = self._parts()
         before = {name: parts[name].clone() for name in self._others if name in parts}
         yield
+        for tensor in self._the_leaders:  # So that the mean is what rank 0 has.
+            tensor.mul_(0 if ranks.rank else ranks.size)
         parts = self._parts()
         _average(ranks, [parts[name] for name in self._learning], torch.float32)
         if self._others:  # What no rank has changed must not be rounded.
@@ -141,13 +158,13 @@ class Learner:
             exact = self.exact.get(tensor, tensor)
             kind = NETWORK if name in saved or isinstance(tensor, nn.Parameter) else UNSAVED
             parts[kind + name] = exact
-            parts |= {f"{m}.{name}": t for m, t in self._optimiser.state.get(exact, {}).items()}
+            parts |= {f"{m}.{name}": t for m, t in self._moments.get(exact, {}).items()}
         return parts
 
     def _follow_the_network(self) -> None:
         """Take up what a user's forward did to its own weights, as through `.data`."""
         for parameter, exact in self.exact.items():
-            if parameter.shape != self._optimiser.state[exact]["exp_avg"].shape:
+            if parameter.shape != self._moments[exact]["exp_avg"].shape:
                 raise TrainingError("A parameter of the network has changed its shape.")
             if parameter is not exact:
                 untouched = parameter == exact.to(parameter.dtype)

@@ -51,7 +51,10 @@ _WHEN_LEFT_OUT = {
     "algorithm": "minimax",
     "network.input": "features",
     "network.lookahead": 0,
+    "network.reach": 0,
     "self_play.dealt": 0.0,
+    "learner.replay": True,
+    "learner.optimiser": "adamw",
 }
 _NAMED_IN_FULL = 3
 

@@ -56,6 +56,10 @@ class ReplayBuffer:
         """`count` samples, drawn by age so that the ring's rotation makes no difference."""
         return self._by_age(rng.integers(self._size, size=count))
 
+    def in_order(self, count: int, newer: int) -> Samples:
+        """The `count` samples just before the `newer` newest. Too few are repeated."""
+        return self._by_age(np.arange(-newer - count, -newer) % self._size)
+
     def contents(self) -> Samples:
         """All samples, oldest first. Adding them to an empty buffer restores this one."""
         return self._by_age(np.arange(self._size))

@@ -246,7 +246,7 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
             f"The network of {init} is for algorithm={design.algorithm} with "
             f"network.input={design.input}. Set those, or leave out {argument('init')}."
         )
-    shape: dict[str, Any] = {"lookahead": 0} | design.arguments
+    shape: dict[str, Any] = {"lookahead": 0, "reach": 0} | design.arguments
     if design.module:
         shape = {"arguments": design.arguments | asked.arguments}
     config = config.updated({"network": shape | {"input": design.input}})

@@ -20,7 +20,14 @@ from mancala_env.networks.checkpoint import LATEST, Checkpoint
 from mancala_env.networks.design import class_of
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.trials.trial import METRICS_FILE
-from mancala_training.config import GAME_CLASS, Config, flattened, read_toml, recorded_config
+from mancala_training.config import (
+    GAME_CLASS,
+    Config,
+    flattened,
+    merged,
+    read_toml,
+    recorded_config,
+)
 from mancala_training.loading import CONFIG_FILE, STATE_FILE, holds_a_run, load_config
 from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
@@ -34,6 +41,12 @@ _HARDWARE = ("workers", "threads", "device", "precision")
 _START = ("init", "transfer", "out", "resume")
 _MAY_CHANGE = ("minutes", "steps", *_HARDWARE, *_START, "report", "options")
 _SET_BY_INIT = tuple(f"network.{key}" for key in SHAPE)
+# The defaults of release 0.1.0 that have changed since.
+_FIRST_DEFAULTS = {
+    "network": {"width": 128, "pattern_width": 64},
+    "learner": {"batch_size": 2048, "reuse": 1.5, "learning_rate": 0.005},
+}
+_FIRST_TUNED = {"french_wari": {"self_play": {"random_moves": 0.8, "second_chance": 0.5}}}
 
 
 class RunFolder:
@@ -230,8 +243,11 @@ def _place(config: Config) -> tuple[Path, bool]:
 def _first_begun_by(config: Config, folders: list[Path]) -> Path | None:
     """The first of `folders` whose run agrees with `config` in all that either was given.
 
-    Release 0.1.0 did not record that. Of its runs, the one nearest to `config` is taken.
+    Release 0.1.0 did not record that. Of its runs, we take the one nearest to what it would have
+    made of `config`.
     """
+    first = merged(_FIRST_DEFAULTS, _FIRST_TUNED.get(config.game, {}))
+    as_then = merged(merged(config.to_dict(), first), config.given())
     older: dict[frozenset[str], Path] = {}
     for folder in folders:
         with contextlib.suppress(MancalaError):
@@ -241,7 +257,7 @@ def _first_begun_by(config: Config, folders: list[Path]) -> Path | None:
             if agree and stored.init == config.init:
                 if file.exists():
                     return folder
-                older.setdefault(frozenset(differences(config.to_dict(), stored)), folder)
+                older.setdefault(frozenset(differences(as_then, stored)), folder)
     nearest = [older[apart] for apart in older if not any(other < apart for other in older)]
     if len(nearest) > 1:
         names = " or ".join(map(str, nearest))

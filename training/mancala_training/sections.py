@@ -1,7 +1,7 @@
 """The tables of a config."""
 
 import json
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import pydantic
 import tomli_w
@@ -13,11 +13,12 @@ from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit.lanes import LANES
 from mancala_env.networks.design import Design, as_advised, find_network, may_look_ahead, name_of
 from mancala_env.networks.network import MAX_BLOCKS, MAX_LOOKAHEAD, MAX_WIDTH
+from mancala_env.networks.tree import MAX_REACH
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
 
-SHAPE = {"width", "blocks", "pattern_width", "lookahead"}
+SHAPE = {"width", "blocks", "pattern_width", "lookahead", "reach"}
 
 
 def name_the_module() -> str:
@@ -55,7 +56,9 @@ class NetworkConfig(Section):
     pattern_width: int = Field(ge=0, le=MAX_WIDTH)
     """The length of the vector learned for each pattern of six holes, up to `width`. 0 for none."""
     lookahead: int = Field(0, ge=0, le=MAX_LOOKAHEAD, multiple_of=LANES)
-    """Channels of minimax over each move and reply, with the input "features". 0 for none."""
+    """Channels of minimax over a tree of moves, with the input "features". 0 for none."""
+    reach: int = Field(0, ge=0, le=MAX_REACH)
+    """How far that tree follows captures and narrow lines. With 0 it ends at each reply."""
 
     @pydantic.field_validator("module")
     @classmethod
@@ -76,8 +79,10 @@ class NetworkConfig(Section):
 
     @pydantic.model_validator(mode="after")
     def _records_only_the_lookahead_that_it_has(self) -> Self:
-        has_tree = may_look_ahead(self.input, self.module)
-        return self if has_tree else self.model_copy(update={"lookahead": 0})
+        if self.lookahead and may_look_ahead(self.input, self.module):
+            return self
+        left_out = {key: 0 for key in ("lookahead", "reach") if getattr(self, key)}
+        return self.model_copy(update=left_out)
 
     def shape(self) -> dict[str, Any]:
         """The arguments of the built-in network."""
@@ -123,10 +128,14 @@ class LearnerConfig(Section):
     """Positions that each rank keeps."""
     reuse: float = Field(gt=0, le=1000)
     """How often a position is trained on, on average."""
+    replay: bool = True
+    """Draw each batch at random from the buffer. Otherwise take positions in the order made."""
+    optimiser: Annotated[Literal["adamw", "soap"], ANY_CASE] = "adamw"
+    """With "soap", weight matrices get that second-order method, and the rest still get AdamW."""
     learning_rate: float = Field(gt=0, le=1e30)
-    """AdamW's highest rate. It falls in a line to zero as the budget is spent."""
+    """The highest rate. It falls in a line to zero as the budget is spent."""
     weight_decay: float = Field(0.01, ge=0, le=1)
-    """AdamW's weight decay."""
+    """Decoupled weight decay, as in AdamW."""
     policy_weight: float = Field(ge=0, le=1000)
     """The policy loss's weight beside the value loss."""
 

@@ -150,12 +150,19 @@ class Trainer:
         self._buffer.add(new)
         self._updates_owed += len(new.packed) * learning.reuse / learning.batch_size
         while self._updates_owed > 0 and len(self._buffer):
-            batch = self._buffer.sample(learning.batch_size, self._rng)
+            batch = self._next_batch()
             self._losses += self.learner.update(batch, updates_before + updates, self.progress)
             self._losses_counted += 1
             self._updates_owed -= 1
             updates += 1
         return updates
+
+    def _next_batch(self) -> Samples:
+        learning = self._config.learner
+        if learning.replay:
+            return self._buffer.sample(learning.batch_size, self._rng)
+        waiting = round(self._updates_owed * learning.batch_size / learning.reuse)
+        return self._buffer.in_order(learning.batch_size, waiting)
 
     def _seeded(self, iteration: int) -> contextlib.AbstractContextManager[None]:
         """Tie a network's random numbers, as for dropout, to the iteration: a resume repeats."""

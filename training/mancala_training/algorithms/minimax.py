@@ -35,6 +35,10 @@ from mancala_training.self_play import Rounds
 
 _EXPLORATION = 0.1
 _ENDING = 0.21
+_WITH_A_TREE = dict(width=96, pattern_width=0, lookahead=32)
+_ON_FRESH_POSITIONS = dict(
+    batch_size=1024, reuse=1.0, replay=False, optimiser="soap", learning_rate=0.015
+)
 
 
 class Settings(SelfPlayConfig):
@@ -68,14 +72,14 @@ class Minimax(Algorithm[Settings]):
     )
     tuned = dict(
         french_wari=dict(
-            network=dict(lookahead=32),
-            self_play=dict(
-                simulations=24, quiet_limit=12, random_moves=0.8, drop_endings=0.4, dealt=0.5
-            ),
+            network=_WITH_A_TREE | dict(reach=14),
+            self_play=dict(quiet_limit=12, drop_endings=0.4, second_chance=0.3, dealt=0.5),
+            learner=_ON_FRESH_POSITIONS,
         ),
         lam_waladach=dict(
-            network=dict(lookahead=32),
+            network=_WITH_A_TREE | dict(reach=20),
             self_play=dict(quiet_limit=12, even_split=0.75, second_chance=0.3, dealt=0.5),
+            learner=_ON_FRESH_POSITIONS,
         ),
         kalah=dict(self_play=dict(quiet_limit=200, random_moves=0.5, stall_chance=0.0)),
     )
