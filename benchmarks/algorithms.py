@@ -14,13 +14,37 @@ import torch
 import typer
 
 import mancala_env as me
-from common import GAMES, ROOT, print_table, spread, trained
+from common import GAMES, ROOT, print_table, spread
+from mancala_cli.parsing import settings
 from mancala_env.render.curves import Panel, draw
+from mancala_training import load_config, train
 
 SEEDS, SIMULATIONS, SEARCH = range(3), 32, "alphabeta:depth=6"
 METHODS = list(itertools.product(("minimax", "alphazero"), ("one_hot", "preview")))
-# Minimax with the same network as AlphaZero, and the same search in both games.
-PLAIN = "network.lookahead=0 self_play.simulations=12 self_play.drop_endings=0"
+# Both algorithms get the same network, without lookahead, and learn by AdamW from a replay buffer.
+SHARED = {
+    "network": {"width": 128, "pattern_width": 64, "lookahead": 0},
+    "self_play": {"dealt": 0},
+    "learner": {"optimiser": "adamw", "replay": True},
+    "report": {"times": 4, "keep": 5, "games": 2, "openings": 0},
+}
+LEARNERS = {
+    "minimax": {"batch_size": 2048, "reuse": 1.5, "learning_rate": 0.005},
+    "alphazero": {"batch_size": 1024, "reuse": 3.0, "learning_rate": 0.003},
+}
+
+
+def trained(folder, game, change, seed):
+    """The run with the "KEY=VALUE ..." of `change`. One that is already in `folder` goes on."""
+    given, out = settings(change.split()), folder / "-".join([game, *change.split(), str(seed)])
+    algorithm = given.get("algorithm", "minimax")
+    config = load_config(game, given, seed=seed, out=out, resume=True)
+    config = config.updated(SHARED).updated({"learner": LEARNERS[algorithm]})
+    if (game, algorithm) == ("french_wari", "minimax"):
+        config = config.updated(
+            {"self_play": {"random_moves": 0.8, "drop_endings": 0, "second_chance": 0}}
+        )
+    return train(config)
 
 
 def graded(run):
@@ -48,8 +72,7 @@ def main(
     runs = {key: [] for key in itertools.product(GAMES, methods.values())}
     runs |= {("french_wari", change): [] for change in boards.values()}
     for seed, (name, change) in itertools.product(SEEDS, runs):  # A busy spell hits all alike.
-        plain = "" if "alphazero" in change else PLAIN
-        run = trained(folder, name, f"minutes={minutes:g} self_play.dealt=0 {plain} {change}", seed)
+        run = trained(folder, name, f"minutes={minutes:g} {change}", seed)
         runs[name, change].append(list(graded(run)))
 
     panels = []

@@ -55,17 +55,6 @@ def gain(held, by_others):
     return f"{100 * (first - second).mean():+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
 
 
-def trained(folder, game, change, seed):
-    """The run with the "KEY=VALUE ..." of `change`. One that is already in `folder` goes on."""
-    from mancala_cli.parsing import settings
-    from mancala_training import load_config, train
-
-    out = folder / "-".join([game, *change.split(), str(seed)])
-    report = {"times": 4, "keep": 5, "games": 2, "openings": 0}
-    run = {"seed": seed, "out": out, "resume": True, "report": report}
-    return train(load_config(game, settings(change.split()), **run))
-
-
 def reference_positions(name):
     """The tests' 2,000 solved positions: the single round, states [N, 18] and margins [N, A]."""
     game = me.load_game(name).single_round()

@@ -1,55 +1,60 @@
-"""What changes to a config do to the grades of a short run on one core, over several seeds.
+"""What changes to a config do to the grade in equal time, as `mancala compare` judges them.
 
-    ./run python benchmarks/short_runs.py GAME [--base steps=250000] "KEY=VALUE KEY=VALUE" ...
+    ./run python benchmarks/short_runs.py GAME [--base minutes=1] "KEY=VALUE KEY=VALUE" ...
 
-Each quoted group is tried beside the game's default config, with the --base settings in both. A
-budget in steps keeps a noisy machine out of the result. Runs are kept in --folder and are not
-trained again, so empty it after changing the code.
+Each quoted group is tried beside the game's default config, with the --base settings in both. Runs
+are kept in --folder and are not trained again, so empty it after changing the code.
 """
 
+import itertools
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
-import torch
 import typer
 
 import mancala_env as me
-from common import ROOT, gain, print_table, spread, trained
+from common import ROOT, print_table
+from mancala_cli.parsing import settings
+from mancala_training import load_config
+from mancala_training.seeds import train_seeds
 
 BOOKS = ("unseen", "openings")
+ONE_BARE_REPORT = {"times": 1, "games": 2, "openings": 0}
 
 
 def main(
     game: str,
     changes: Annotated[list[str] | None, typer.Argument()] = None,
-    base: str = "steps=250000",
+    base: str = "minutes=1",
     seeds: int = 3,
     simulations: int = 0,
     split: str = "validation",
     folder: Path = ROOT / "runs/benchmarks",
 ):
-    torch.set_num_threads(1)
+    tried = {change: f"{base} {change}".split() for change in changes or ()}
+    tried = {"default": base.split(), **tried}
+    outs = {
+        label: folder / "-".join([game, *keys, f"at{simulations}"]) for label, keys in tried.items()
+    }
+    for seed, label in itertools.product(range(seeds), tried):  # A busy spell hits all alike.
+        run = {"out": outs[label], "resume": True, "report": ONE_BARE_REPORT}
+        config = load_config(game, settings(tried[label]), **run)
+        train_seeds(config, [seed], jobs=1, name=None, simulations=simulations)
 
-    def held(change):
-        """For each book, which openings each seed's agent held [seeds, openings]."""
-        runs = (trained(folder, game, f"{base} {change}", seed) for seed in range(seeds))
-        agents = [me.make_agent(run, run.config.rules(), simulations=simulations) for run in runs]
-        return [
-            np.array([me.grade(a, a.game, split, book=book).held for a in agents], float)
-            for book in BOOKS
-        ]
+    tables = [me.compare(outs, book=book, split=split) for book in BOOKS]
 
-    def rows():
-        default = held("")
-        for change in ["", *(changes or ())]:
-            row = [f"`{change or base}`"]
-            for ours, theirs in zip(held(change) if change else default, default, strict=True):
-                row += [spread(100 * ours.mean(axis=1)), gain(ours, theirs) if change else ""]
-            yield row
+    def cells(label):
+        yield f"`{label}`"
+        for table in tables:
+            yield f"{table.grades[label].grade:.1f}"
+            if label == "default":
+                yield ""
+            else:
+                *_, gap, interval, _ = table.difference(label, "default").cells()
+                yield f"{gap} ({interval})"
 
-    columns = ("grade (range of seeds)", "gain (paired 95% interval)")
-    print_table([game, *(f"{book} {column}" for book in BOOKS for column in columns)], rows())
+    headings = (f"{book} {column}" for book in BOOKS for column in ("grade", "change"))
+    print_table([game, *headings], map(list, map(cells, tried)))
 
 
 if __name__ == "__main__":

@@ -14,8 +14,10 @@ def at_budget(agent, game, simulations, max_positions):
     player = me.make_agent(agent, game, simulations=simulations)
     result = me.evaluate(player, game, [], exact=True)
     found = me.exploitability(player, game, max_positions=max_positions)
+    grades = (me.grade(player, game, book=book).grade for book in ("unseen", "openings"))
     return (
         simulations,
+        *(f"{grade:.1f}" for grade in grades),
         *result.exact.overall.cells()[1:],
         f"{found.verdict} ({found.positions:,})",
     )
@@ -25,7 +27,7 @@ def main(game: str, agent: str = "pretrained", max_positions: int = 20_000):
     torch.set_num_threads(1)
     suite = ("keeps outcome", "optimal", "counters lost")
     print_table(
-        ("simulations", *suite, "best reply (positions)"),
+        ("simulations", "`unseen`", "`openings`", *suite, "best reply (positions)"),
         (at_budget(agent, game, simulations, max_positions) for simulations in (0, 32, 256)),
     )
 
