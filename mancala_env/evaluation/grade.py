@@ -1,4 +1,4 @@
-"""The grade: from how many contested openings an agent gets its due against perfect play."""
+"""The grade: in how many won or drawn openings an agent gets that result against perfect play."""
 
 import functools
 import itertools
@@ -198,7 +198,7 @@ def grade(
     records: PathLike | None = None,
     progress: bool = True,
 ) -> Grade:
-    """The share of contested openings from which an agent gets its due against perfect play.
+    """The share of won or drawn openings in which an agent gets that result against `perfect`.
 
     Args:
         agent: Anything that `make_agent` takes.

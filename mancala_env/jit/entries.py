@@ -18,6 +18,7 @@ from mancala_env.cache import Shelf, digest, sources
 from mancala_env.errors import FileError, InvalidArgumentError
 from mancala_env.jit.fingerprint import fingerprint, has_source_file
 from mancala_env.jit.fragments import Function, register
+from mancala_env.progress import is_silent
 
 _TOOLS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
 _SHELF = Shelf("compiled", digest(sources(Path(__file__).parent)))
@@ -108,5 +109,5 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
 @functools.cache
 def _announce() -> None:
-    if sys.stderr is not None and sys.stderr.isatty():
+    if sys.stderr is not None and sys.stderr.isatty() and not is_silent():
         print("mancala-env is compiling, once. Later runs start at once.", file=sys.stderr)

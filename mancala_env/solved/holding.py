@@ -30,9 +30,9 @@ def try_to_hold(
 ) -> tuple[Bools, Playout]:
     """Play from `starts` [N, 8], whose movers have exact `margins` [N], with `streams` [N].
 
-    Returns whether the agent got its due [N], and the games. One stops once the agent has a
-    majority or has thrown its due away, which a perfect opponent never gives back. Until then the
-    margin stays in a narrow window, and that is cheap to solve.
+    Returns whether the agent got its result [N], and the games. One stops once the agent has a
+    majority or has thrown that result away, which a perfect opponent never gives back. Until then
+    the margin stays in a narrow window, and that is cheap to solve.
     """
     games, size = Playout(agent.game, starts), len(starts)
     packed, streams = games.packed, streams.copy()
