@@ -162,7 +162,11 @@ def test_torchrun_and_workers_train_alike_and_resume_exactly(tmp_path):
     assert not list((tmp_path / "1").iterdir())
 
 
-def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
+@pytest.mark.parametrize(
+    ("optimiser", "the_leaders"),
+    [("adamw", ()), ("soap", ("row_axes", "column_axes", "exp_avg_sq"))],
+)
+def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run, optimiser, the_leaders):
     """Two learners in threads, joined by a stand-in for the network between ranks."""
     barrier, posted = threading.Barrier(2, timeout=60), {}
 
@@ -175,7 +179,7 @@ def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
             return tensor
 
     def learned(place, rows):
-        config = tiny_run.config.updated({"precision": "float32"})
+        config = tiny_run.config.updated({"precision": "float32", "learner.optimiser": optimiser})
         network = me.make_agent(tiny_run, "french_wari").network
         algorithm = Minimax(config.spec(), config.self_play)
         learner = Learner(algorithm, network, config.learner, hardware_for(config, place))
@@ -190,7 +194,9 @@ def test_ranks_end_with_the_mean_of_what_each_learned_alone(tiny_run):
     first, second = (learned(Ranks(), rows) for rows in halves)
     assert not first["network.stem.weight"].equal(second["network.stem.weight"])
     torch.testing.assert_close(*together, atol=0, rtol=0)
-    torch.testing.assert_close(together[0], {n: (first[n] + second[n]) / 2 for n in first})
+    expected = {n: (first[n] + second[n]) / 2 for n in first}
+    expected |= {n: first[n] for n in first if n.startswith(the_leaders) and n.endswith(".weight")}
+    torch.testing.assert_close(together[0], expected)
 
 
 def test_ranks_share_the_buffers_that_changed_whatever_their_type(tiny_run):
