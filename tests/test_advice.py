@@ -2,6 +2,7 @@
 
 import ast
 import re
+import shutil
 import sys
 
 import pytest
@@ -97,9 +98,10 @@ def test_one_mistake_gets_each_callers_advice(
         call()
 
 
-def test_the_call_that_is_advised_runs(tiny_run):
+def test_the_call_that_is_advised_runs(tiny_run, tmp_path):
+    folder = shutil.copytree(tiny_run.folder, tmp_path / "run")  # Resuming writes to it.
     with pytest.raises(me.TrainingError, match="as in: ") as refused:
-        train(load_config(TINY_RUN, out=tiny_run.folder, seed=5, resume=True))
+        train(load_config(TINY_RUN, out=folder, seed=5, resume=True))
     assert eval(str(refused.value).partition("as in: ")[2]).metrics == tiny_run.metrics
 
 
