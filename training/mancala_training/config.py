@@ -42,11 +42,13 @@ HEADING = "# A resolved config of mancala-env.\n"
 _MAX_POSITIONS_PER_SEARCH = 4_000_000
 _DEFAULT_ALGORITHM = "minimax"
 _BUDGETS, _WHERE = ("minutes", "steps"), {"out", "resume"}
-_ADDED_KEYS = {
-    "network": ("lookahead", "reach"),
-    "self_play": ("dealt",),
-    "learner": ("replay", "optimiser"),
+
+ADDED_KEYS: dict[str, dict[str, Any]] = {
+    "network": {"lookahead": 0, "reach": 0},
+    "self_play": {"dealt": 0.0},
+    "learner": {"replay": True, "optimiser": "adamw"},
 }
+"""Each table's later keys, the oldest first, with the values that runs had before them."""
 
 KeyPath = tuple[str, ...]
 
@@ -217,14 +219,14 @@ def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
         "self_play": kind.settings_kind,
         "learner": LearnerConfig,
     }
-    for name, added in _ADDED_KEYS.items():
+    for name, added in ADDED_KEYS.items():
         fields, table = tables[name].model_fields, values.get(name)
         whole = {key for key, field in fields.items() if field.is_required()} - {"input"}
         if isinstance(table, dict) and whole <= table.keys():
             for key in reversed(added):
                 if key in table:
                     break
-                defaults = merged(defaults, {f"{name}.{key}": fields[key].default})
+                defaults = merged(defaults, {f"{name}.{key}": added[key]})
     return merged(defaults, values | {"algorithm": algorithm})
 
 

@@ -27,6 +27,7 @@ from mancala_env.trials.trial import (
     TRIAL_FORMAT,
 )
 from mancala_training.config import (
+    ADDED_KEYS,
     CONFIG_FORMAT,
     GAME_CLASS,
     MAX_CONFIG_BYTES,
@@ -50,11 +51,7 @@ _LEADING = ("algorithm", "network.module", "network.input")
 _WHEN_LEFT_OUT = {
     "algorithm": "minimax",
     "network.input": "features",
-    "network.lookahead": 0,
-    "network.reach": 0,
-    "self_play.dealt": 0.0,
-    "learner.replay": True,
-    "learner.optimiser": "adamw",
+    **dict(flattened(ADDED_KEYS)),
 }
 _NAMED_IN_FULL = 3
 

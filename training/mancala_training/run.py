@@ -21,7 +21,7 @@ from mancala_env.render.tables import Table, as_html, short_repr
 from mancala_env.rules.game import describe
 from mancala_env.search.guided import SEARCHES
 from mancala_training import flat_state
-from mancala_training.config import Config, merged
+from mancala_training.config import ADDED_KEYS, Config, merged
 from mancala_training.footprint import check_memory, explaining_memory
 from mancala_training.loading import ConfigLike, load_config
 from mancala_training.monitor import Metrics
@@ -246,7 +246,7 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
             f"The network of {init} is for algorithm={design.algorithm} with "
             f"network.input={design.input}. Set those, or leave out {argument('init')}."
         )
-    shape: dict[str, Any] = {"lookahead": 0, "reach": 0} | design.arguments
+    shape: dict[str, Any] = ADDED_KEYS["network"] | design.arguments
     if design.module:
         shape = {"arguments": design.arguments | asked.arguments}
     config = config.updated({"network": shape | {"input": design.input}})
