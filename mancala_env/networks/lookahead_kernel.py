@@ -1,4 +1,8 @@
-"""`Lookahead.forward` and its gradients, compiled. It takes one tree at a time."""
+"""`Lookahead.forward` and its gradients, compiled. It takes one tree at a time.
+
+Most of the time would go on waiting for rows of the pattern table, which is larger than a core's
+cache. So each pass over a tree asks for the rows that the next pass will need.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats, Ints
-from mancala_env.jit import compiled, inlined
+from mancala_env.jit import compiled, inlined, prefetch
 from mancala_env.jit.lanes import LANES, Lanes, add_up, read, spread, where_above, write
 from mancala_env.networks.tree import FIRST_NODE, LEAD, LINK, ROOT, WINDOWS
 
@@ -14,19 +18,25 @@ Nodes = NDArray[np.int16]
 Table = tuple[NDArray[Any], Floats, tuple[int, int]]
 """The `patterns`, `scales` and `places` of a `Lookahead`."""
 
+_Gradients = tuple[Floats, Floats]
+
 _POLICY = 2
+_LINE = 16  # Floats in a line of the cache.
+_NODES_AHEAD = 8
 
 
 class _Room(NamedTuple):
-    """What is worked out for one tree, under each node's link.
+    """What is worked out for one tree. All but `rows` are indexed by each node's link.
 
     Attributes:
         childless: Whether the node has no children [2 + N].
-        values: What the move to it is worth [2 + N, LANES].
-        best: The highest value among its children, or 0 [2 + N, LANES].
+        rows: Where the flat `patterns` have each window of its board [N, WINDOWS].
+        values: What the move to it is worth, and then the gradient of that [(2 + N) * LANES].
+        best: The highest value among its children, or 0 [(2 + N) * LANES].
     """
 
     childless: Ints
+    rows: Ints
     values: Floats
     best: Floats
 
@@ -37,9 +47,10 @@ def forward(nodes: Nodes, actions: int, table: Table) -> tuple[Floats, Floats]:
     size, channels, room = len(nodes), table[0].shape[3], _new_room(nodes)
     best, policy = np.empty((size, channels), np.float32), np.zeros((size, actions), np.float32)
     for row in range(size):
-        used = _survey(nodes[row], actions, room)
+        tree = nodes[row, : _survey(nodes[row], actions, room)]
+        _find_rows(tree, actions, table, room)
         for lane in range(0, channels, LANES):
-            spoilt = _back_up(nodes[row, :used], actions, table, lane, room)
+            spoilt = _back_up(tree, actions, table, lane, room)
             write(best, row * channels + lane, read(room.best, ROOT * LANES) + spoilt)
             say = read(table[1], _POLICY * channels + lane) + spoilt
             for action in range(actions):
@@ -49,22 +60,23 @@ def forward(nodes: Nodes, actions: int, table: Table) -> tuple[Floats, Floats]:
 
 
 @compiled
-def backward(
-    nodes: Nodes, table: Table, of_best: Floats, of_policy: Floats
-) -> tuple[Floats, Floats]:
+def backward(nodes: Nodes, table: Table, of_best: Floats, of_policy: Floats) -> _Gradients:
     """The gradients of `patterns` and `scales`, from those of what `forward` gave."""
     actions, channels, zero = of_policy.shape[1], table[0].shape[3], spread(0)
-    gradients = np.zeros(table[0].shape, np.float32), np.zeros(table[1].shape, np.float32)
-    room = _new_room(nodes)
-    unclaimed = np.zeros_like(room.best)  # The gradient of each `best`, until a child takes it.
+    patterns, scales, _ = table
+    gradients = _zeros(patterns.size).reshape(patterns.shape), np.zeros_like(scales)
+    room, reached = _new_room(nodes), np.empty(nodes.shape[1], np.int64)
+    unclaimed = _zeros(room.best.size)  # The gradient of each `best`, until a child takes it.
     for row in range(len(nodes)):
         tree = nodes[row, : _survey(nodes[row], actions, room)]
+        _find_rows(tree, actions, table, room)
         for lane in range(0, channels, LANES):
             _back_up(tree, actions, table, lane, room)
             write(unclaimed, ROOT * LANES, read(of_best, row * channels + lane))
-            say = read(table[1], _POLICY * channels + lane)
+            say, count = read(scales, _POLICY * channels + lane), 0
             for place in range(len(tree)):
-                own, parent = (FIRST_NODE + place) * LANES, abs(tree[place, LINK]) * LANES
+                link = tree[np.uint64(place), LINK]
+                own, parent = (FIRST_NODE + place) * LANES, abs(link) * LANES
                 value, left = read(room.values, own), read(unclaimed, parent)
                 share = where_above(read(room.best, parent), value, zero, left)
                 write(unclaimed, parent, left - share)
@@ -72,18 +84,27 @@ def backward(
                     logit = spread(of_policy[row, place])
                     _add(gradients[1], _POLICY * channels + lane, logit * value)
                     share = share + logit * say
-                if add_up(share * share):  # Many nodes are on no channel's best line.
-                    leaf = _is_leaf(place, actions, room)
-                    share = _credit(tree[place], table, leaf, lane, share, gradients)
-                write(unclaimed, own, share)
+                write(room.values, own, share)
+                write(unclaimed, own, spread(np.sign(link)) * share)
+                reached[np.uint64(count)] = place
+                count += add_up(share * share) != 0  # Many nodes are on no channel's best line.
+            _credit(tree, reached[:count], actions, lane, room, gradients)
     return gradients
+
+
+@compiled
+def _zeros(size: int) -> Floats:
+    """They begin on a line of the cache, so that no vector lies across two."""
+    padded = np.zeros(size + _LINE, np.float32)
+    start = -np.int64(padded.ctypes.data) // padded.itemsize % _LINE
+    return padded[start : start + size]
 
 
 @compiled
 def _new_room(nodes: Nodes) -> _Room:
     size = FIRST_NODE + nodes.shape[1]
-    values, best = np.empty((size, LANES), np.float32), np.empty((size, LANES), np.float32)
-    return _Room(np.empty(size, np.int64), values, best)
+    childless, rows = np.empty(size, np.int64), np.empty((nodes.shape[1], WINDOWS), np.int64)
+    return _Room(childless, rows, _zeros(size * LANES), _zeros(size * LANES))
 
 
 @inlined
@@ -101,15 +122,36 @@ def _survey(tree: Nodes, actions: int, room: _Room) -> int:
 
 
 @inlined
+def _find_rows(tree: Nodes, actions: int, table: Table, room: _Room) -> None:
+    _, _, size, channels = table[0].shape
+    for place in range(len(tree) - 1, -1, -1):
+        node, first = tree[np.uint64(place)], _is_leaf(place, actions, room) * WINDOWS
+        for window in range(WINDOWS):
+            pattern = node[window] + node[(window + 1) % WINDOWS] * table[2][window % 2]
+            at = ((first + window) * size + (pattern & size - 1)) * channels
+            room.rows[np.uint64(place), window] = at
+            prefetch(table[0], at)
+
+
+@inlined
 def _back_up(tree: Nodes, actions: int, table: Table, lane: int, room: _Room) -> Lanes:
     """Fill `room`, children first. Returns 0, or NaN if a maximum has hidden a bad value."""
     for link in range(FIRST_NODE + len(tree)):
         write(room.best, link * LANES, spread(0 if room.childless[link] else -np.inf))
-    total = spread(0)
+    total, channels = spread(0), table[0].shape[3]
+    next_lane = min(lane + LANES, channels - LANES)
     for place in range(len(tree) - 1, -1, -1):
-        node, own = tree[np.uint64(place)], (FIRST_NODE + place) * LANES
-        value = _value(node, table, _is_leaf(place, actions, room), lane, read(room.best, own))
-        write(room.values, own, value)
+        node, own = tree[np.uint64(place)], FIRST_NODE + place
+        rows = room.rows[np.uint64(place)]
+        seen = read(table[0], rows[0] + lane)
+        for window in range(1, WINDOWS):
+            seen = seen + read(table[0], rows[window] + lane)
+        for window in range(WINDOWS):
+            prefetch(table[0], rows[window] + next_lane)
+        counter = read(table[1], _is_leaf(place, actions, room) * channels + lane)
+        seen = seen + read(room.best, own * LANES)
+        value = spread(node[LEAD]) * counter + spread(np.sign(node[LINK])) * seen
+        write(room.values, own * LANES, value)
         best, total = read(room.best, abs(node[LINK]) * LANES), total + value
         write(room.best, abs(node[LINK]) * LANES, where_above(best, value, best, value))
     return total - total
@@ -121,32 +163,22 @@ def _is_leaf(place: int, actions: int, room: _Room) -> int:
 
 
 @inlined
-def _value(node: Nodes, table: Table, leaf: int, lane: int, below: Lanes) -> Lanes:
-    seen = read(table[0], _place(node, table, leaf, 0) + lane)
-    for window in range(1, WINDOWS):
-        seen = seen + read(table[0], _place(node, table, leaf, window) + lane)
-    counter = read(table[1], leaf * table[0].shape[3] + lane)
-    return spread(node[LEAD]) * counter + spread(np.sign(node[LINK])) * (seen + below)
-
-
-@inlined
 def _credit(
-    node: Nodes, table: Table, leaf: int, lane: int, outer: Lanes, gradients: tuple[Floats, Floats]
-) -> Lanes:
-    """The backward pass of `_value`. Returns the gradient of `below`."""
-    _add(gradients[1], leaf * table[0].shape[3] + lane, spread(node[LEAD]) * outer)
-    inner = spread(np.sign(node[LINK])) * outer
-    for window in range(WINDOWS):
-        _add(gradients[0], _place(node, table, leaf, window) + lane, inner)
-    return inner
-
-
-@inlined
-def _place(node: Nodes, table: Table, leaf: int, window: int) -> int:
-    """Where the flat `patterns` have the channels for one window of a node's board."""
-    _, _, size, channels = table[0].shape
-    pattern = node[window] + node[(window + 1) % WINDOWS] * table[2][window % 2]
-    return int(((leaf * WINDOWS + window) * size + (pattern & size - 1)) * channels)
+    tree: Nodes, places: Ints, actions: int, lane: int, room: _Room, gradients: _Gradients
+) -> None:
+    """Add to `gradients` what the nodes at `places` pass on, from their own in `room.values`."""
+    of_patterns, of_scales = gradients
+    for nth, place in enumerate(places):
+        later = places[np.uint64(min(nth + _NODES_AHEAD, len(places) - 1))]
+        for window in range(WINDOWS):
+            for line in range(0, LANES, _LINE):
+                prefetch(of_patterns, room.rows[np.uint64(later), window] + lane + line)
+        node, share = tree[np.uint64(place)], read(room.values, (FIRST_NODE + place) * LANES)
+        scale = _is_leaf(place, actions, room) * of_scales.shape[1] + lane
+        _add(of_scales, scale, spread(node[LEAD]) * share)
+        share = spread(np.sign(node[LINK])) * share
+        for window in range(WINDOWS):
+            _add(of_patterns, room.rows[np.uint64(place), window] + lane, share)
 
 
 @inlined
