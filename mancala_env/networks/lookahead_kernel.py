@@ -64,9 +64,11 @@ def backward(nodes: Nodes, table: Table, of_best: Floats, of_policy: Floats) -> 
     """The gradients of `patterns` and `scales`, from those of what `forward` gave."""
     actions, channels, zero = of_policy.shape[1], table[0].shape[3], spread(0)
     patterns, scales, _ = table
-    gradients = _zeros(patterns.size).reshape(patterns.shape), np.zeros_like(scales)
+    gradients = _aligned(patterns.size).reshape(patterns.shape), np.zeros_like(scales)
     room, reached = _new_room(nodes), np.empty(nodes.shape[1], np.int64)
-    unclaimed = _zeros(room.best.size)  # The gradient of each `best`, until a child takes it.
+    unclaimed = _aligned(room.best.size)  # The gradient of each `best`, until a child takes it.
+    gradients[0].fill(0)
+    unclaimed.fill(0)
     for row in range(len(nodes)):
         tree = nodes[row, : _survey(nodes[row], actions, room)]
         _find_rows(tree, actions, table, room)
@@ -93,9 +95,9 @@ def backward(nodes: Nodes, table: Table, of_best: Floats, of_policy: Floats) -> 
 
 
 @compiled
-def _zeros(size: int) -> Floats:
-    """They begin on a line of the cache, so that no vector lies across two."""
-    padded = np.zeros(size + _LINE, np.float32)
+def _aligned(size: int) -> Floats:
+    """Uninitialised room that begins on a line of the cache, so that no vector lies across two."""
+    padded = np.empty(size + _LINE, np.float32)
     start = -np.int64(padded.ctypes.data) // padded.itemsize % _LINE
     return padded[start : start + size]
 
@@ -104,7 +106,7 @@ def _zeros(size: int) -> Floats:
 def _new_room(nodes: Nodes) -> _Room:
     size = FIRST_NODE + nodes.shape[1]
     childless, rows = np.empty(size, np.int64), np.empty((nodes.shape[1], WINDOWS), np.int64)
-    return _Room(childless, rows, _zeros(size * LANES), _zeros(size * LANES))
+    return _Room(childless, rows, _aligned(size * LANES), _aligned(size * LANES))
 
 
 @inlined
