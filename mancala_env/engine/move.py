@@ -28,11 +28,12 @@ def sow_on(rules: Rules, lap: Lap, laps: int) -> tuple[Lap, int]:
         lap = rules.lap(lap.board, lap.landing)
         taken += lap.taken
         laps += 1
-        # Brent's cycle test. An endless sowing that repeats itself can skip whole periods.
+        # A sowing that repeats itself can skip whole periods. A lap that takes nothing can be
+        # undone, so any such cycle passes through the board that the last capture left.
         same = (lap.board.low == landmark.board.low) & (lap.board.high == landmark.board.high)
         if same and lap.landing == landmark.landing and lap.relays:
             laps = LAP_LIMIT - (LAP_LIMIT - laps) % (laps - landmark_laps)
-        elif laps & (laps - 1) == 0:
+        elif lap.taken:
             landmark, landmark_laps = lap, laps
     return Lap(lap.board, lap.landing, taken, lap.relays), laps
 
