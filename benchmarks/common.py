@@ -46,15 +46,6 @@ def spread(values):
     return f"{np.mean(values):.1f} ({min(values):.1f} to {max(values):.1f})"
 
 
-def gain(held, by_others):
-    """The mean grade of some seeds' agents less that of others, paired over the openings."""
-    from mancala_env.evaluation.intervals import difference_interval
-
-    first, second = np.mean(held, axis=0), np.mean(by_others, axis=0)
-    low, high = difference_interval(first, second)
-    return f"{100 * (first - second).mean():+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
-
-
 def reference_positions(name):
     """The tests' 2,000 solved positions: the single round, states [N, 18] and margins [N, A]."""
     game = me.load_game(name).single_round()

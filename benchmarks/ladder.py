@@ -12,10 +12,10 @@ import numpy as np
 import typer
 
 import mancala_env as me
-from common import GAMES, gain, print_table
+from common import GAMES, print_table
 from lookup_table import LookupTable
 from mancala_env.agents.baselines import LADDER
-from mancala_env.evaluation.intervals import score_interval
+from mancala_env.evaluation.intervals import difference_interval, score_interval
 
 BOOKS = ("unseen", "openings")
 DRAW_NUMBERS = ("random", "greedy", "alphabeta", "mcts")
@@ -33,6 +33,12 @@ def held_by(players, game):
 def graded(held):
     low, high = score_interval(np.mean(held, axis=0))
     return f"{100 * np.mean(held):.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def gain(held, by_other):
+    first, second = np.mean(held, axis=0), np.mean(by_other, axis=0)
+    low, high = difference_interval(first, second)
+    return f"{100 * (first - second).mean():+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
 
 
 def by_grade(agents, game, seeds):

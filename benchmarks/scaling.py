@@ -12,7 +12,8 @@ from pathlib import Path
 import numpy as np
 
 import mancala_env as me
-from common import gain, print_table, spread
+from common import print_table, spread
+from mancala_env.trials.intervals import difference_over_seeds
 from mancala_training import load_config, train
 
 MINUTES, ROUNDS = 0.75, 3
@@ -44,7 +45,9 @@ def main():
         rows.append((f"{sum(speeds):,.0f}", f"{speed:,.0f}", f"{speed / sum(speeds):.0%}"))
     print_table(("two independent runs, moves/s", "two workers", "ratio"), rows)
     grades = (spread(100 * np.mean(held, axis=1)) for held in (alone, together))
-    print_table(("one worker's grade", "two workers'", "gain"), [(*grades, gain(together, alone))])
+    low, high = difference_over_seeds(np.array(together), np.array(alone))
+    gain = f"{100 * (np.mean(together) - np.mean(alone)):+.1f} ({low:+.1f} to {high:+.1f})"
+    print_table(("one worker's grade", "two workers'", "gain"), [(*grades, gain)])
     print_table(("samples made (the buffer holds 100,000)", "resident MB"), memory[0])
 
 
