@@ -64,15 +64,20 @@ def _write_pair(_typing: Any, out: Any, at: Any, word: Any) -> Any:
     return types.none(out, types.int64, types.int64), generate
 
 
+def emit_prefetch(builder: Any, place: Any) -> None:
+    """Add the instruction that starts to bring the pointer `place` into the cache."""
+    shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+    to_read_data = map(cgutils.int32_t, (0, 3, 1))
+    builder.call(fetch, [builder.bitcast(place, cgutils.voidptr_t), *to_read_data])
+
+
 def _prefetch(_typing: Any, array: Any, at: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         place = builder.gep(
             context.make_array(array)(context, builder, arguments[0]).data, arguments[1:]
         )
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        to_read_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(fetch, [builder.bitcast(place, cgutils.voidptr_t), *to_read_data])
+        emit_prefetch(builder, place)
         return context.get_dummy_value()
 
     return types.none(array, types.int64), generate

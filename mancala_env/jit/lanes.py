@@ -14,8 +14,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats
+from mancala_env.jit.intrinsics import emit_prefetch
 
 LANES = 32
+
+LINE = 64
+"""The bytes in a line of the cache."""
 
 _FLOATS, _INDEX = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
 
@@ -65,6 +69,17 @@ def _read(_typing: Any, array: Any, at: Any) -> Any:
     return _LANES(array, types.int64), generate
 
 
+def _ask_for(_typing: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
+        # Every line, as some processors do not guess that a second one follows.
+        for offset in range(0, LANES * array.dtype.bitwidth // 8, LINE):
+            emit_prefetch(builder, builder.gep(first, [_INDEX(offset)]))
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
 def _write(_typing: Any, array: Any, at: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=1)
@@ -100,6 +115,9 @@ def _add_up(_typing: Any, lanes: Any) -> Any:
 
 read = cast(Callable[[NDArray[Any], int], Lanes], intrinsic(_read))
 """`(array, at)` reads from `array.flat[at:]`: float32, or the bits of bfloat16 as int16."""
+
+ask_for = cast(Callable[[NDArray[Any], int], None], intrinsic(_ask_for))
+"""`(array, at)` starts to bring what `read` would read into the cache."""
 
 write = cast(Callable[[Floats, int, Lanes], None], intrinsic(_write))
 """`(array, at, lanes)` writes to `array.flat[at:]`."""

@@ -10,8 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mancala_env.arrays import Floats, Ints
-from mancala_env.jit import compiled, inlined, prefetch
-from mancala_env.jit.lanes import LANES, Lanes, add_up, read, spread, where_above, write
+from mancala_env.jit import compiled, inlined
+from mancala_env.jit.lanes import (
+    LANES,
+    LINE,
+    Lanes,
+    add_up,
+    ask_for,
+    read,
+    spread,
+    where_above,
+    write,
+)
 from mancala_env.networks.tree import FIRST_NODE, LEAD, LINK, ROOT, WINDOWS
 
 Nodes = NDArray[np.int16]
@@ -21,7 +31,6 @@ Table = tuple[NDArray[Any], Floats, tuple[int, int]]
 _Gradients = tuple[Floats, Floats]
 
 _POLICY = 2
-_LINE = 16  # Floats in a line of the cache.
 _NODES_AHEAD = 8
 
 
@@ -97,8 +106,8 @@ def backward(nodes: Nodes, table: Table, of_best: Floats, of_policy: Floats) -> 
 @compiled
 def _aligned(size: int) -> Floats:
     """Uninitialised room that begins on a line of the cache, so that no vector lies across two."""
-    padded = np.empty(size + _LINE, np.float32)
-    start = -np.int64(padded.ctypes.data) // padded.itemsize % _LINE
+    padded = np.empty(size + LINE, np.float32)
+    start = -np.int64(padded.ctypes.data) % LINE // padded.itemsize
     return padded[start : start + size]
 
 
@@ -132,7 +141,7 @@ def _find_rows(tree: Nodes, actions: int, table: Table, room: _Room) -> None:
             pattern = node[window] + node[(window + 1) % WINDOWS] * table[2][window % 2]
             at = ((first + window) * size + (pattern & size - 1)) * channels
             room.rows[np.uint64(place), window] = at
-            prefetch(table[0], at)
+            ask_for(table[0], at)
 
 
 @inlined
@@ -149,7 +158,7 @@ def _back_up(tree: Nodes, actions: int, table: Table, lane: int, room: _Room) ->
         for window in range(1, WINDOWS):
             seen = seen + read(table[0], rows[window] + lane)
         for window in range(WINDOWS):
-            prefetch(table[0], rows[window] + next_lane)
+            ask_for(table[0], rows[window] + next_lane)
         counter = read(table[1], _is_leaf(place, actions, room) * channels + lane)
         seen = seen + read(room.best, own * LANES)
         value = spread(node[LEAD]) * counter + spread(np.sign(node[LINK])) * seen
@@ -173,8 +182,7 @@ def _credit(
     for nth, place in enumerate(places):
         later = places[np.uint64(min(nth + _NODES_AHEAD, len(places) - 1))]
         for window in range(WINDOWS):
-            for line in range(0, LANES, _LINE):
-                prefetch(of_patterns, room.rows[np.uint64(later), window] + lane + line)
+            ask_for(of_patterns, room.rows[np.uint64(later), window] + lane)
         node, share = tree[np.uint64(place)], read(room.values, (FIRST_NODE + place) * LANES)
         scale = _is_leaf(place, actions, room) * of_scales.shape[1] + lane
         _add(of_scales, scale, spread(node[LEAD]) * share)
