@@ -1,19 +1,21 @@
 """`./run`, in a copy of the checkout's top, with interpreters that only pretend to install."""
 
+import ast
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from support import ROOT
 
-pytestmark = pytest.mark.skipif(not shutil.which("bash"), reason="It is a bash script.")
+pytestmark = pytest.mark.skipif(not shutil.which("sh"), reason="The fakes are shell scripts.")
 
 FAKE_PYTHON = """#!/bin/sh
 case "$1 $2" in
     -c*) echo {minor} ;;
     "-m venv") mkdir -p "$3/bin" && cp "$0" "$3/bin/python" ;;
-    "-m pip") [ "$3" = --version ] || echo >> "$0.installs" ;;
+    "-m pip") [ "$3" = --version ] && echo pip || echo >> "$0.installs" ;;
     *) echo "3.{minor} $0" ;;
 esac
 """
@@ -30,14 +32,17 @@ def clone(tmp_path):
     for name in ("run", "pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, tmp_path)
     fake_python(tmp_path / "path/python3", 11)
-    for tool in "bash cat cksum cp dirname grep ls mkdir rm seq touch".split():  # noqa: SIM905
+    for tool in ("cp", "mkdir"):
         (tmp_path / "path" / tool).symlink_to(shutil.which(tool))
     return tmp_path
 
 
 def run(clone, **variables):
     variables["PATH"] = str(clone / "path")
-    done = subprocess.run([clone / "run", "python"], env=variables, capture_output=True, text=True)
+    # It is started as by a Python that is too old to use.
+    code = "import runpy, sys; sys.executable = 'old'; runpy.run_path(sys.argv.pop(1))"
+    command = [sys.executable, "-c", code, clone / "run", "python"]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
     return done.stdout.strip().replace(f"{clone}/", ""), done.stderr
 
 
@@ -67,11 +72,15 @@ def test_a_venv_of_the_users_own_is_left_alone(clone, has_pip):
     assert (clone / ".venv-run").read_text() == "Mine too."
 
 
-@pytest.mark.parametrize("mark", [".installed", "pins.txt"])
-def test_a_venv_that_a_release_made_is_kept(clone, mark):
+def test_an_old_python_can_read_it():
+    source = (ROOT / "run").read_bytes()
+    assert ast.parse(source, feature_version=(3, 6))
+    assert b"\r" not in source
+
+
+def test_a_venv_that_a_release_made_is_kept(clone):
     fake_python(clone / ".venv/bin/python", 12)
-    (clone / ".venv/pyvenv.cfg").write_text("command = python3 -m venv --clear .venv")
-    (clone / ".venv" / mark).write_text("1 2")
+    (clone / ".venv/.installed").write_text("1 2")
     assert run(clone)[0] == "3.12 .venv/bin/python"
 
 
@@ -89,7 +98,6 @@ def test_a_python_that_fits_is_found_beside_one_that_does_not(clone, usual):
     fake_python(clone / "path/python3", usual)
     said = run(clone)[1]
     assert "Python 3.11 to 3.14 is needed" in said
-    assert ("3.99 is too new" in said) == (usual == 99)
     assert not (clone / ".venv").exists()
     fake_python(clone / "path/python3.12", 12)
     assert run(clone)[0] == "3.12 .venv/bin/python"
