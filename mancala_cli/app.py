@@ -9,8 +9,18 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from mancala_cli.commands import comparing, judging, playing, solving, training
-
+_COMMANDS = (
+    "train",
+    "grade",
+    "evaluate",
+    "compare",
+    "plot",
+    "tournament",
+    "solve",
+    "dataset",
+    "play",
+    "replay",
+)
 app = typer.Typer(
     help="Mancala games: train agents, judge them against perfect play, and play.",
     no_args_is_help=True,
@@ -24,7 +34,9 @@ app = typer.Typer(
 def _advising_flags(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: object) -> None:
-        from mancala_env.advice import for_command_line  # Not sooner, or --help would be slow.
+        from mancala_env.support.advice import (
+            for_command_line,
+        )  # Not sooner, or --help would be slow.
 
         with for_command_line():
             command(**arguments)
@@ -32,13 +44,9 @@ def _advising_flags(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-for command in (
-    *(training.train, training.plot, comparing.compare),
-    *(judging.grade, judging.evaluate, judging.tournament),
-    *(solving.solve, solving.dataset),
-    *(playing.play, playing.replay),
-):
-    app.command()(_advising_flags(command))
+for name in _COMMANDS:
+    module = importlib.import_module(f"mancala_cli.commands.{name}")
+    app.command()(_advising_flags(getattr(module, name)))
 
 
 def _print_version(asked: bool) -> None:
@@ -64,10 +72,10 @@ def main() -> None:
     try:
         app(prog_name="mancala")
     except Exception as error:
-        from mancala_cli import tables
+        from mancala_cli import output
         from mancala_env import MancalaError
 
         if not isinstance(error, MancalaError):
             raise
-        tables.note(f"Error: {error}")
+        output.note(f"Error: {error}")
         sys.exit(2)

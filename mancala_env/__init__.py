@@ -1,4 +1,4 @@
-"""French Wari and Lam Waladach: fast environments, exact solutions, and ways to judge a policy.
+"""Mancala games: fast environments, exact solutions, and ways to judge a policy.
 
 These names, `mancala_env.sowing` and `mancala_env.integrations` are the public interface.
 Importing the package registers its environments with PettingZoo and Gymnasium.
@@ -7,10 +7,27 @@ Importing the package registers its environments with PettingZoo and Gymnasium.
 from mancala_env.agents.adapters import as_agent
 from mancala_env.agents.base import Agent
 from mancala_env.agents.registry import make_agent
+from mancala_env.answers.book import load_openings
+from mancala_env.answers.dataset import make_dataset
+from mancala_env.answers.suite import load_suite
+from mancala_env.checking.check import check_game
 from mancala_env.envs.aec import make
 from mancala_env.envs.batch import BatchStep, make_batch
 from mancala_env.envs.registration import register as _register
-from mancala_env.errors import (
+from mancala_env.evaluation.evaluate import Evaluation, evaluate
+from mancala_env.evaluation.exploit import exploitability
+from mancala_env.evaluation.grade import Grade, grade
+from mancala_env.evaluation.report import write_report
+from mancala_env.evaluation.tournament import tournament
+from mancala_env.records.record import GameRecord, load_record
+from mancala_env.rules.game import Game, load_game
+from mancala_env.rules.position import Position
+from mancala_env.rules.registry import register_game
+from mancala_env.rules.task import Task, standard_tasks
+from mancala_env.rules.trace import Trace
+from mancala_env.solver.match import solve_match
+from mancala_env.solver.solve import solve, solve_batch
+from mancala_env.support.errors import (
     FileError,
     IllegalActionError,
     InvalidArgumentError,
@@ -23,28 +40,11 @@ from mancala_env.errors import (
     SolverLimitError,
     TrainingError,
 )
-from mancala_env.evaluation.check import check_game
-from mancala_env.evaluation.evaluate import Evaluation, evaluate
-from mancala_env.evaluation.exploit import exploitability
-from mancala_env.evaluation.grade import Grade, grade
-from mancala_env.evaluation.report import write_report
-from mancala_env.evaluation.tournament import tournament
-from mancala_env.records.record import GameRecord, load_record
-from mancala_env.render import notebook as _notebook
-from mancala_env.render import svg as _svg
-from mancala_env.rules.game import Game, load_game
-from mancala_env.rules.position import Position
-from mancala_env.rules.registry import register_game
-from mancala_env.rules.trace import Trace
-from mancala_env.solved.book import load_openings
-from mancala_env.solved.dataset import make_dataset
-from mancala_env.solved.suite import load_suite
-from mancala_env.solver.match import solve_match
-from mancala_env.solver.solve import solve, solve_batch
 from mancala_env.trials.comparison import compare
+from mancala_env.trials.plots import plot_runs
 from mancala_env.trials.trial import Trial
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Agent",
@@ -64,6 +64,7 @@ __all__ = [
     "ResetNeededError",
     "RulesError",
     "SolverLimitError",
+    "Task",
     "Trace",
     "TrainingError",
     "Trial",
@@ -81,17 +82,14 @@ __all__ = [
     "make_agent",
     "make_batch",
     "make_dataset",
+    "plot_runs",
     "register_game",
     "solve",
     "solve_batch",
     "solve_match",
+    "standard_tasks",
     "tournament",
     "write_report",
 ]
 
 _register()
-# Notebooks look for these on the classes, whose own modules may not import a renderer.
-Position._repr_html_ = _notebook.position_html  # type: ignore[attr-defined]
-Position._repr_svg_ = _svg.board  # type: ignore[attr-defined]
-Trace._repr_html_ = _notebook.trace_html  # type: ignore[attr-defined]
-Trace.__str__ = _notebook.trace_text  # type: ignore[method-assign, assignment]

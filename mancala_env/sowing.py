@@ -1,6 +1,5 @@
 """All that a game's file may import, ours and a user's alike. `docs/your_game.md` explains it."""
 
-from mancala_env.arrays import Floats
 from mancala_env.engine.board import (
     Board,
     add,
@@ -43,6 +42,7 @@ from mancala_env.engine.state import (
     without_quiet,
 )
 from mancala_env.jit import inlined, write_fractions
+from mancala_env.support.arrays import Floats
 
 __all__ = [
     "MAX_ROUNDS",

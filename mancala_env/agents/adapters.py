@@ -8,26 +8,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mancala_env.agents.base import PackedAgent
-from mancala_env.arrays import Doubles, Ints, Mask, Packed
-from mancala_env.checks import brief, flag, one_of
 from mancala_env.engine.random_play import streams_from
-from mancala_env.errors import InvalidArgumentError, MancalaError
+from mancala_env.engine.storage import ROUND
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game, encoding_of, first_position
+from mancala_env.rules.game import Game, GameLike, encoding_of, first_position
+from mancala_env.rules.task import setting
+from mancala_env.support.arrays import Doubles, Ints, Mask, Packed
+from mancala_env.support.checks import brief, flag, one_of
+from mancala_env.support.errors import InvalidArgumentError, MancalaError
 
 _SUM_TOLERANCE = 0.005  # A softmax in bfloat16 misses one by up to 0.004.
 
 
 class PolicyAgent(PackedAgent):
-    """Plays what a function of the observation and the action mask says."""
+    """Plays what a function of the observation and the action mask says.
+
+    Attributes:
+        made_for: The game whose observations it is shown, whatever options it plays under.
+        transfer: Whether it may play a match although it was made for one round.
+    """
+
+    observation: str
 
     def __init__(
         self,
-        game: Game,
+        game: GameLike,
         policy: Callable[..., Any],
         *,
         batched: bool = False,
-        observation: str = "counts",
+        observation: str | None = None,
+        transfer: bool = False,
         **common: Any,
     ) -> None:
         if not _takes_two_arguments(policy):
@@ -37,7 +47,8 @@ class PolicyAgent(PackedAgent):
         super().__init__(game, **common)
         self.name = str(getattr(policy, "__name__", type(policy).__name__))
         self._policy, self._batched = policy, flag("batched", batched)
-        self.observation = encoding_of(game, observation).name
+        self.observation = setting(game, "observation", observation)
+        self.made_for, self.transfer = self.game.counted(None), flag("transfer", transfer)
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         advice = ' A policy that gives probabilities needs returns="probabilities".'
@@ -45,7 +56,9 @@ class PolicyAgent(PackedAgent):
 
     def _ask(self, packed: Packed) -> tuple[Any, Mask]:
         """The policy's answers, unchecked, and the masks [B, A]. It may write on its own copy."""
-        observations, masks = encoding_of(self.game, self.observation).encode(packed)
+        seen = packed.copy()
+        seen[:, ROUND] = seen[:, ROUND].clip(max=self.made_for.rules.rounds())
+        observations, masks = encoding_of(self.made_for, self.observation).encode(seen)
         if self._batched:
             return self._policy(observations, masks.copy()), masks
         rows = zip(observations, masks.copy(), strict=True)
@@ -117,30 +130,36 @@ class WrappedAgent(PackedAgent):
 
 def as_agent(
     policy: Callable[..., Any],
-    game: Game | str,
+    game: GameLike,
     *,
     batched: bool = False,
-    observation: str = "counts",
+    observation: str | None = None,
     returns: str = "actions",
     name: str | None = None,
     seed: int | None = None,
     epsilon: float = 0.0,
+    transfer: bool = False,
 ) -> PackedAgent:
     """An agent from `policy(observation[F], action_mask[A]) -> action`.
 
     With `batched`, the policy takes arrays [B, F] and [B, A] and returns actions [B].
-    `observation` is the kind that it was trained on. In an evaluation, an illegal action forfeits
-    that game. With `returns="probabilities"` it returns those [A] or [B, A] instead: games draw
+    `observation` is the kind that it was trained on: a task's, or by default "counts". In an
+    evaluation, an illegal action forfeits that game.
+
+    With `returns="probabilities"` it returns those [A] or [B, A] instead: games draw
     from them with their own seed, and exact measures take the expectation.
+
+    It always sees the observations of `game`, so name the one that it was trained on. If that is
+    one round, it plays a match only with `transfer`, and is then shown each round as its own.
     """
     options = {"batched": batched, "observation": observation, "seed": seed, "epsilon": epsilon}
-    agent = policy_agent(as_game(game), policy, returns=returns, **options)
+    agent = policy_agent(game, policy, returns=returns, transfer=transfer, **options)
     agent.name = agent.name if name is None else str(name)
     return agent
 
 
 def policy_agent(
-    game: Game, policy: Callable[..., Any], *, returns: object = "actions", **options: Any
+    game: GameLike, policy: Callable[..., Any], *, returns: object = "actions", **options: Any
 ) -> PolicyAgent:
     """The kind of agent that fits what `policy` returns."""
     kinds = {"actions": PolicyAgent, "probabilities": SamplingAgent}

@@ -1,5 +1,6 @@
 """What an agent is."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import cast
@@ -7,18 +8,18 @@ from typing import cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mancala_env.arrays import Floats, Ints, Packed, PositionRows
-from mancala_env.checks import brief, optional_seed, probability
 from mancala_env.engine.random_play import draw, new_streams, random_action
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.storage import load
-from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, as_game
+from mancala_env.rules.game import GameLike, as_game
 from mancala_env.rules.position import Position
+from mancala_env.support.arrays import Floats, Ints, Packed, PositionRows
+from mancala_env.support.checks import brief, optional_seed, probability
+from mancala_env.support.errors import InvalidArgumentError
 
-MAX_SIMULATIONS = 1_000_000
+SIMULATIONS, MAX_SIMULATIONS = 32, 1_000_000
 
 
 class Agent(ABC):
@@ -30,7 +31,7 @@ class Agent(ABC):
         rng: The random numbers that `act` and `act_batch` hand to `choose`.
     """
 
-    def __init__(self, game: Game | str, *, seed: int | None = None) -> None:
+    def __init__(self, game: GameLike, *, seed: int | None = None) -> None:
         self.game = as_game(game)
         self.name = type(self).__name__
         self.rng = np.random.default_rng(optional_seed(seed))
@@ -60,12 +61,14 @@ class PackedAgent(Agent):
 
     Attributes:
         knows_answers: Whether it is perfect or pretrained, so that no trial may learn from it.
-        searches: Whether it is a baseline whose strength comes from moves that no trial counts.
+        searches: Whether its strength comes from moves that no trial counts.
+        observation: The one that it plays from, if it sees nothing else.
     """
 
     knows_answers = searches = False
+    observation: str | None = None
 
-    def __init__(self, game: Game, *, seed: int | None = None, epsilon: float = 0.0) -> None:
+    def __init__(self, game: GameLike, *, seed: int | None = None, epsilon: float = 0.0) -> None:
         super().__init__(game, seed=seed)
         self.epsilon = probability("epsilon", epsilon)
 
@@ -89,6 +92,28 @@ class PackedAgent(Agent):
     @abstractmethod
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         """The action [B] that this agent thinks best for each row."""
+
+
+class SimulatingAgent(PackedAgent):
+    """An agent with a budget of `simulations` for a move, which its name always shows."""
+
+    searches = True
+    simulations: int
+
+    @property
+    def name(self) -> str:
+        """In the form that `make_agent` takes."""
+        name, found = re.subn(
+            r"(?i)([:,] *simulations *=)[^:,]*", rf"\g<1>{self.simulations}", self._name
+        )
+        has_options = re.search(r":[\w -]+=[^:/\\]*\Z", name)
+        return (
+            name if found else f"{name}{',' if has_options else ':'}simulations={self.simulations}"
+        )
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
 
 
 def _generator(rng: object) -> np.random.Generator:

@@ -4,18 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent, best_actions
-from mancala_env.arrays import Ints, Packed
-from mancala_env.checks import whole_number
+from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent, SimulatingAgent, best_actions
 from mancala_env.engine import batched
 from mancala_env.engine.storage import to_packed
-from mancala_env.errors import SolverLimitError
 from mancala_env.rules.game import Game
 from mancala_env.search import alphabeta, rollouts
 from mancala_env.solver.solve import MAX_NODES, node_limit, shared_solver
+from mancala_env.support.arrays import Ints, Packed
+from mancala_env.support.checks import whole_number
+from mancala_env.support.errors import SolverLimitError
 
 MAX_DEPTH = 32
 LADDER = ("random", "greedy", "alphabeta:depth=6", "mcts:simulations=200", "perfect")
+YARDSTICKS = LADDER[:3]
+"""Those that stand in every table of grades."""
 
 
 class RandomAgent(PackedAgent):
@@ -45,10 +47,8 @@ class AlphaBetaAgent(PackedAgent):
         return best_actions(alphabeta.move_values(self.game.rules, packed, self.depth), streams)
 
 
-class MctsAgent(PackedAgent):
+class MctsAgent(SimulatingAgent):
     """Upper-confidence tree search, with one random rollout of the round for each simulation."""
-
-    searches = True
 
     def __init__(self, game: Game, *, simulations: int = 200, **common: Any) -> None:
         super().__init__(game, **common)

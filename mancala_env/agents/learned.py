@@ -10,26 +10,24 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from mancala_env.agents.base import MAX_SIMULATIONS, PackedAgent
-from mancala_env.arrays import Floats, Ints, Packed
-from mancala_env.checks import flag, instance, whole_number
-from mancala_env.files import FileKind, PathLike, prepare_file
+from mancala_env.agents.base import MAX_SIMULATIONS, SIMULATIONS, SimulatingAgent
 from mancala_env.networks.checkpoint import Checkpoint, load_checkpoint
 from mancala_env.networks.design import NetworkLike
-from mancala_env.networks.devices import one_thread_in_workers, pick_device
+from mancala_env.networks.devices import DEVICES, one_thread_in_workers, pick_device
 from mancala_env.networks.few_rows import FEW, for_few_rows
 from mancala_env.networks.model import Model, NotFiniteError
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, observe_packed
 from mancala_env.search.guided import SEARCHES
-
-DEFAULT_SIMULATIONS = 64
+from mancala_env.support.arrays import Floats, Ints, Packed
+from mancala_env.support.checks import flag, instance, one_of, whole_number
+from mancala_env.support.files import FileKind, PathLike, prepare_file
 
 _MAX_TREES = 1024
 _MAX_MOVES_IN_TREES = 4_000_000
 
 
-class LearnedAgent(PackedAgent):
+class LearnedAgent(SimulatingAgent):
     """A network, and its algorithm's search, which may score `simulations` positions for a move.
 
     With 0, minimax scores each legal move and AlphaZero asks its policy head. Neither draws random
@@ -46,14 +44,17 @@ class LearnedAgent(PackedAgent):
         game: Game,
         checkpoint: Checkpoint,
         *,
-        simulations: int = DEFAULT_SIMULATIONS,
+        simulations: int = SIMULATIONS,
         device: str = "cpu",
         **common: Any,
     ) -> None:
         super().__init__(game, **common)
         self.simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         self.checkpoint = checkpoint
-        self.network = checkpoint.network.to(pick_device(device))
+        large = one_of("device", device, DEVICES) == "auto" and checkpoint.design.is_worth_a_gpu(
+            game
+        )
+        self.network = checkpoint.network.to(pick_device(device, large))
         self._known_to_fit = self.network
 
     def features(self, states: ArrayLike) -> torch.Tensor:
@@ -77,6 +78,11 @@ class LearnedAgent(PackedAgent):
         the last round is open, it is the round's expected margin over all counters.
         """
         return self._search(packing.pack(self.game.rules, states))[0]
+
+    @property
+    def values_moves(self) -> bool:
+        """Whether `action_values` tells moves apart. Without search, AlphaZero has one value."""
+        return self.simulations > 1 or self.checkpoint.design.algorithm != "alphazero"
 
     def save(self, path: PathLike) -> None:
         """Write `network`, as it is now, to a checkpoint file."""

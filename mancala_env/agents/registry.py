@@ -10,23 +10,24 @@ from typing import Any, cast
 
 import numpy as np
 
-from mancala_env.advice import worded
 from mancala_env.agents import baselines
-from mancala_env.agents.adapters import WrappedAgent, policy_agent
+from mancala_env.agents.adapters import PolicyAgent, WrappedAgent, policy_agent
 from mancala_env.agents.base import Agent, PackedAgent
-from mancala_env.checks import brief, flag, normal_name, optional_seed, probability, unknown_name
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.files import PathLike, as_path, shipped_folder
-from mancala_env.importing import import_named
-from mancala_env.rules.game import (
-    Game,
-    as_game,
-    describe,
-    refuse_in_trial,
-    round_rules,
-    round_settings,
+from mancala_env.rules.counting import refuse_in_trial
+from mancala_env.rules.game import Game, GameLike, as_game, describe, round_rules, round_settings
+from mancala_env.support.advice import argument, game_options, worded
+from mancala_env.support.checks import (
+    brief,
+    flag,
+    normal_name,
+    optional_seed,
+    probability,
+    unknown_name,
 )
-from mancala_env.settings import parse_setting
+from mancala_env.support.errors import InvalidArgumentError
+from mancala_env.support.files import PathLike, as_path, shipped_folder
+from mancala_env.support.importing import import_named
+from mancala_env.support.settings import parse_setting
 
 AgentLike = Agent | PathLike
 
@@ -42,7 +43,7 @@ _COMMON = ("epsilon", "seed")
 _LAST_OPTION = re.compile(r"[:,]\s*([\w -]{1,40}=[^=:,/\\]{0,100})\Z")
 
 
-def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedAgent:
+def make_agent(agent: AgentLike, game: GameLike, /, **options: Any) -> PackedAgent:
     """An agent for `game`.
 
     Args:
@@ -56,20 +57,50 @@ def make_agent(agent: AgentLike, game: Game | str, /, **options: Any) -> PackedA
             perfect; `batched`, `observation` and `returns` for a function. These win over those in
             the string.
     """
-    build: Any = _from_name if isinstance(agent, str | os.PathLike) else _from_object
-    made: PackedAgent = build(agent, as_game(game), options)
-    if made.knows_answers or made.searches:
-        refuse_in_trial(made.game, f"The agent {made.name}", only_on_steps=made.searches)
-    return made
+    return _make(agent, as_game(game), game, options)
 
 
-def make_agents(agents: AgentLike | Iterable[AgentLike], game: Game) -> list[PackedAgent]:
-    """`make_agent` for one agent or for each of several."""
+def make_agents(
+    agents: AgentLike | Iterable[AgentLike], game: Game, named: GameLike | None = None
+) -> list[PackedAgent]:
+    """`make_agent` for one agent or for each of several.
+
+    `named` is the game or task as the user gave it, which a function is made for.
+    """
+    return [_make(agent, game, named or game, {}) for agent in listed(agents)]
+
+
+def listed(agents: AgentLike | Iterable[AgentLike]) -> list[AgentLike]:
+    """One agent or several, as a list."""
     several: Any = [agents]
     if not isinstance(agents, str | bytes | os.PathLike):
         with contextlib.suppress(TypeError):
             several = iter(cast(Any, agents))
-    return [make_agent(agent, game) for agent in several]
+    return list(several)
+
+
+def game_for(agents: Iterable[AgentLike], game: GameLike | None) -> GameLike:
+    """`game` if it is given, or else that of the first agent object or checkpoint."""
+    if game is not None:
+        return game
+    for agent in agents:
+        if isinstance(own := getattr(agent, "game", None), Game):
+            return own.counted(None)
+        if isinstance(agent, str | os.PathLike):
+            target = split_options(agent)[0] if isinstance(agent, str) else agent
+            is_name = isinstance(target, str) and _spelled(target) in (
+                "",
+                "pretrained",
+                *_BASELINES,
+            )
+            if not is_name and os.path.exists(path := as_path(target)):
+                from mancala_env.networks.checkpoint import trained_game
+
+                return trained_game(path)
+    raise InvalidArgumentError(
+        f"Name the game, as in {argument('game', 'french_wari')}. It can be left out only for a "
+        "checkpoint or a run folder, and no agent here is one that exists."
+    )
 
 
 def checkpoint_path(name: str, game: Game, transfer: bool = False) -> Path:
@@ -77,7 +108,7 @@ def checkpoint_path(name: str, game: Game, transfer: bool = False) -> Path:
 
     A game that has none can `transfer` from French Wari, whose board most others share.
     """
-    if normal_name(name).replace("_", "") == "pretrained":
+    if _spelled(name) == "pretrained":
         path = shipped_folder("checkpoints") / f"{game.name}.safetensors"
         if transfer:
             return path if path.exists() else path.with_stem("french_wari")
@@ -106,10 +137,26 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
     return text, options
 
 
-def _from_name(agent: PathLike, game: Game, options: dict[str, Any]) -> PackedAgent:
+def _spelled(name: str) -> str:
+    return normal_name(name).replace("_", "")
+
+
+def _make(agent: object, game: Game, named: GameLike, options: dict[str, Any]) -> PackedAgent:
+    if isinstance(agent, str | os.PathLike):
+        made = _from_name(agent, game, named, options)
+    else:
+        made = _from_object(agent, game, options)
+    if made.knows_answers or made.searches:
+        refuse_in_trial(made.game, f"The agent {made.name}", only_on_steps=not made.knows_answers)
+    return made
+
+
+def _from_name(
+    agent: PathLike, game: Game, named: GameLike, options: dict[str, Any]
+) -> PackedAgent:
     if isinstance(agent, str):
         target, written = split_options(agent)
-        made = _from_text(target, game, written | options)
+        made = _from_text(target, game, named, written | options)
     else:  # A path object is a path, even to a folder called "greedy".
         made, written = _from_path(as_path(agent), game, options), {}
     text = os.fspath(agent)
@@ -122,8 +169,8 @@ def _from_name(agent: PathLike, game: Game, options: dict[str, Any]) -> PackedAg
     return made
 
 
-def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
-    name = normal_name(target).replace("_", "")
+def _from_text(target: str, game: Game, named: GameLike, options: dict[str, Any]) -> PackedAgent:
+    name = _spelled(target)
     if name in _BASELINES:
         kind, allowed = _BASELINES[name]
         return kind(game, **_known(name, options, allowed))
@@ -132,7 +179,7 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
         if hasattr(found, "choose"):
             return make_agent(found(game) if isinstance(found, type) else found, game, **options)
         known = _known("policy", options, ["batched", "observation", "returns"])
-        return policy_agent(game, found, **known)
+        return _from_object(policy_agent(named, found, **known), game, {})
 
     path = checkpoint_path(target, game, flag("transfer", options.get("transfer")))
     if not (target and os.path.exists(path)):
@@ -145,6 +192,7 @@ def _from_text(target: str, game: Game, options: dict[str, Any]) -> PackedAgent:
 
 
 def _from_path(path: Path, game: Game, options: dict[str, Any]) -> PackedAgent:
+    import mancala_env.networks  # noqa: F401  It explains a missing torch.
     from mancala_env.agents.learned import load_agent
 
     known = _known("learned agent", options, ["simulations", "device", "network", "transfer"])
@@ -167,7 +215,7 @@ def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAg
         raise InvalidArgumentError(
             f"That agent plays {describe(own_game)}, not {describe(game)}.{advice}"
         )
-    _known("agent", options, ())
+    _known("agent", options, ["transfer"] * isinstance(agent, PolicyAgent))
     if not isinstance(agent, PackedAgent):
         return WrappedAgent(game, agent, **options)
     if agent.game == game and agent.game.meter is game.meter and not options:
@@ -175,6 +223,14 @@ def _from_object(agent: object, game: Game, options: dict[str, Any]) -> PackedAg
     changed = copy.copy(agent)
     changed.game = game
     changed.epsilon = probability("epsilon", options.get("epsilon", agent.epsilon))
+    if isinstance(changed, PolicyAgent):
+        changed.transfer = flag("transfer", options.get("transfer", changed.transfer))
+        if changed.made_for.rules.rounds() == 1 < game.rules.rounds() and not changed.transfer:
+            raise InvalidArgumentError(
+                f"The agent {changed.name} was made for one round, and this is a match, in which "
+                f"holes change hands. Play one round ({game_options(**game.rules.one_round())}), "
+                "or give as_agent transfer=True if the policy can play with any number of holes."
+            )
     if "seed" in options:
         changed.rng = np.random.default_rng(optional_seed(options["seed"]))
     return changed

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Ints, Packed, PackedWord
 from mancala_env.engine import move
 from mancala_env.engine.every_move import (
     LINE,
@@ -22,6 +21,7 @@ from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import gain
 from mancala_env.engine.storage import BLOCK, FIELDS, cell, get, load, put, store
 from mancala_env.jit import compiled, heed_signals, on_stack
+from mancala_env.support.arrays import Bools, Ints, Packed, PackedWord
 
 
 def finished(packed: Packed) -> Bools:

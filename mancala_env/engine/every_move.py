@@ -6,7 +6,6 @@ nth move are always the first few, and a loop along the columns can make it for 
 
 import numpy as np
 
-from mancala_env.arrays import Columns, Ints, Packed
 from mancala_env.engine.board import MAX_HOLES, Board, count, nth_counter, running_totals
 from mancala_env.engine.legality import legal_actions
 from mancala_env.engine.lockstep import ROOM, keep, relay_all, whole_vectors
@@ -14,6 +13,7 @@ from mancala_env.engine.rules import Lap, Rules
 from mancala_env.engine.state import hole_of
 from mancala_env.engine.storage import BLOCK, FIELDS, cell, get, load, put
 from mancala_env.jit import inlined, on_stack
+from mancala_env.support.arrays import Columns, Ints, Packed
 
 # After a position's fields come the row that it is from and the running totals of its legal
 # actions. The last column is not lined up: it says how many moves each row has.

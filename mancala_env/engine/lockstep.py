@@ -7,7 +7,6 @@ games with each instruction.
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Columns, Ints
 from mancala_env.engine.board import Board
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import conclude, go_on, sow_on
@@ -15,6 +14,7 @@ from mancala_env.engine.rules import Lap, Rules
 from mancala_env.engine.state import hole_of, is_over
 from mancala_env.engine.storage import BLOCK, get, put
 from mancala_env.jit import inlined, on_stack
+from mancala_env.support.arrays import Bools, Columns, Ints
 
 # Games that have stopped sowing ride along idle, and are weeded out after some relays of two laps.
 _RELAYS_TOGETHER = 2

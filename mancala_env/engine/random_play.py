@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from mancala_env.arrays import Ints
 from mancala_env.engine.board import Board, nth_counter, place, running_totals, total
 from mancala_env.engine.legality import has_move, legal_actions
 from mancala_env.engine.move import play
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, is_over
-from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled, inlined
+from mancala_env.support.arrays import Ints
+from mancala_env.support.errors import InvalidArgumentError
 
 MAX_OPENING_MOVES = 1000
 
@@ -21,6 +21,15 @@ _MOST_DEALS = 100_000
 def new_streams(rng: np.random.Generator, size: int) -> Ints:
     """Independent streams [size]."""
     return rng.integers(2**63, size=size)
+
+
+def generator(entropy: int | list[int] | None, *, deals: bool) -> np.random.Generator:
+    """NumPy's generator, but never one that `deals` the boards behind the unseen books.
+
+    Those came from the entropy 0, and NumPy takes any list of zeros for the same.
+    """
+    is_the_books = deals and entropy is not None and not np.any(entropy)
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=(1,) * is_the_books))
 
 
 @inlined

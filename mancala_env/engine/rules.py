@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple
 
-from mancala_env.arrays import Floats
 from mancala_env.engine.board import MAX_WIDTH, Board, uniform
 from mancala_env.engine.state import State, margin
 from mancala_env.jit import inlined
+from mancala_env.support.arrays import Floats
 
 STORE = -1
 """Where a counter falls that goes to the mover's store."""
@@ -19,7 +19,7 @@ MAX_ROUNDS = 1_000_000
 
 @dataclasses.dataclass(frozen=True)
 class Option:
-    """Annotates a field of a game, which holds the number chosen, or the index of the choice.
+    """Annotates a field of a game, which holds the number or the boolean, or a name's index.
 
     Attributes:
         values: A range of numbers, or a tuple of names or booleans.
@@ -73,6 +73,9 @@ class Rules:
         suite_groups: How many positions a suite has for each count on the board, and those counts.
         book_moves: How many random moves from the start lead to the openings of the grade.
         book_margin: The widest exact margin of an opening that is still contested.
+        unseen_counters: For some sizes of the game, in counters, how many are on the boards of its
+            unseen book. Otherwise half to three quarters are. More are slower to solve, and
+            fewer are met more often in training.
     """
 
     name: ClassVar[str]
@@ -87,6 +90,7 @@ class Rules:
     suite_groups: ClassVar[tuple[int, range]] = (50, range(3, 43))
     book_moves: ClassVar[range] = range(4, 9)
     book_margin: ClassVar[int] = 2
+    unseen_counters: ClassVar[Mapping[int, range]] = {}
 
     if TYPE_CHECKING:
 

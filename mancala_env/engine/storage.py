@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mancala_env.arrays import Columns, ColumnWord, Ints, Packed, PackedWord
 from mancala_env.engine.board import Board
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State
 from mancala_env.jit import compiled, inlined
+from mancala_env.support.arrays import Columns, ColumnWord, Ints, Packed, PackedWord
 
 FIELDS = 8
 BOARD, CAPTURED = slice(0, 2), slice(2, 4)

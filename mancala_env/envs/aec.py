@@ -6,23 +6,24 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from mancala_env.arrays import Floats, Ints, Mask, Packed
-from mancala_env.checks import optional_seed, unknown_name, whole_number
 from mancala_env.engine import batched
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import play
-from mancala_env.engine.random_play import MAX_OPENING_MOVES, new_streams
+from mancala_env.engine.random_play import MAX_OPENING_MOVES
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.storage import PLAYER, load, store
-from mancala_env.envs.referee import judge
+from mancala_env.envs.referee import verdict_on
+from mancala_env.envs.resets import reset_options
 from mancala_env.envs.terms import Terms
-from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled
 from mancala_env.render.view import FRAMES_PER_SECOND, RENDER_MODES, Frame, View
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game, encoding_of, first_position, initial_packed
+from mancala_env.rules.game import Game, GameLike, encoding_of, first_position, initial_packed
 from mancala_env.rules.observation import encode_row
 from mancala_env.rules.position import Position
+from mancala_env.support.arrays import Floats, Ints, Mask, Packed
+from mancala_env.support.checks import optional_seed, unknown_name, whole_number
+from mancala_env.support.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
 
 AGENTS = ("player_0", "player_1")
 _SEATS = {agent: seat for seat, agent in enumerate(AGENTS)}
@@ -35,6 +36,18 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
     """Both seats of one game, a move a step. After an extra move the same agent is selected again.
 
     It checks its own use and comes without wrappers, which would cost more than the game itself.
+    The agents are "player_0" and "player_1".
+
+    Args:
+        game: A game, its name, or a `Task`, which brings its own start, observation and reward.
+        render_mode: None, "ansi", "rgb_array" or "human".
+        start: "usual" (the default), or "dealt" to drop every counter into a random hole.
+        opening_moves: How many random moves follow. The seed of `reset` draws them, and the deal.
+        observation: "counts" (the default), "one_hot", or "preview", which shows each move's gain.
+        reward: "outcome" (the default) pays +1, -1 or 0 at the end. "dense" pays as the game goes.
+        illegal: A masked action either loses the game ("forfeit") or is an error ("raise").
+        max_cycles: Truncate a game after twice this many moves.
+        **options: The game's options.
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -45,18 +58,22 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
 
     def __init__(
         self,
-        game: Game | str,
+        game: GameLike,
         *,
         render_mode: str | None = None,
-        start: str = "usual",
+        start: str | None = None,
         opening_moves: int = 0,
-        observation: str = "counts",
-        reward: str = "outcome",
+        observation: str | None = None,
+        reward: str | None = None,
         illegal: str = "forfeit",
+        max_cycles: int | None = None,
         **options: Any,
     ) -> None:
         self._terms = Terms(game, start, observation, reward, illegal, options)
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
+        self._most_moves = (
+            0 if max_cycles is None else 2 * whole_number("max_cycles", max_cycles, 1, 2**62)
+        )
         self._streams: Ints | None = None
         self._view = View(self.game, render_mode)
         self.render_mode = self._view.mode
@@ -89,12 +106,12 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game, from `options["position"]` if given. `seed` draws the openings afresh."""
-        seed, start = optional_seed(seed), self._terms.start(options)
+        seed, start = optional_seed(seed), self._terms.start(reset_options(options).get("position"))
         drawn = self._opening_moves or self._terms.dealt
         if drawn and (seed is not None or self._streams is None):
-            self._streams = new_streams(np.random.default_rng(seed), 1)
+            self._streams = self._terms.new_streams(seed, 1)
         self._packed = self._opening() if start is None else start
-        self._paid, self._over = 0.0, False
+        self._paid, self._over, self._moves = 0.0, False, 0
         self.agents = list(AGENTS)
         self.agent_selection = AGENTS[self._packed[0, PLAYER]]
         self.rewards = dict.fromkeys(AGENTS, 0.0)
@@ -163,9 +180,12 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         unclaimed["player_0"] += reward
         unclaimed["player_1"] -= reward
         self.agent_selection = AGENTS[player]
+        self._moves += 1
         if over:
             self._over = True
             self.terminations = dict.fromkeys(AGENTS, True)
+        elif self._moves == self._most_moves:
+            self.truncations = dict.fromkeys(AGENTS, True)
         if self.render_mode == "human":
             self.render()
 
@@ -198,39 +218,7 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         return ResetNeededError(f"{cause}. Call reset() first.")
 
 
-def make(
-    game: Game | str,
-    *,
-    render_mode: str | None = None,
-    start: str = "usual",
-    opening_moves: int = 0,
-    observation: str = "counts",
-    reward: str = "outcome",
-    illegal: str = "forfeit",
-    **options: Any,
-) -> MancalaEnv:
-    """A PettingZoo AEC environment with agents "player_0" and "player_1".
-
-    Args:
-        game: A game or its name.
-        render_mode: None, "ansi", "rgb_array" or "human".
-        start: "usual", or "dealt" to drop every counter into a random hole.
-        opening_moves: How many random moves follow. The seed of `reset` draws them, and the deal.
-        observation: "counts", "one_hot", or "preview", which also shows what each move would do.
-        reward: "outcome" pays +1, -1 or 0 at the end. "dense" pays as the game goes.
-        illegal: A masked action either loses the game ("forfeit") or is an error ("raise").
-        **options: The game's options.
-    """
-    return MancalaEnv(
-        game,
-        render_mode=render_mode,
-        start=start,
-        opening_moves=opening_moves,
-        observation=observation,
-        reward=reward,
-        illegal=illegal,
-        **options,
-    )
+make = MancalaEnv
 
 
 def _seat(agent: str) -> int:
@@ -247,7 +235,7 @@ def _step(rules: Rules, dense: bool, packed: Packed, action: int) -> tuple[int, 
     illegal = not is_legal(rules, state, action)
     after = state if illegal else play(rules, state, action)
     store(packed, 0, after)
-    over, worth = judge(rules, dense, after, illegal)
+    over, worth = verdict_on(rules, dense, after, illegal)
     return 1 - state.player if over else after.player, worth, over, illegal
 
 

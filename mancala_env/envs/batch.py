@@ -9,21 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mancala_env.arrays import (
-    Bools,
-    Columns,
-    ColumnWord,
-    Doubles,
-    Floats,
-    Ints,
-    Mask,
-    Packed,
-    PackedWord,
-    PositionRows,
-)
-from mancala_env.checks import MAX_BATCH, optional_seed, whole_number
 from mancala_env.engine import batched, lockstep
-from mancala_env.engine.random_play import MAX_OPENING_MOVES, new_streams, random_opening
+from mancala_env.engine.random_play import MAX_OPENING_MOVES, random_opening
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.storage import (
     BLOCK,
@@ -36,14 +23,27 @@ from mancala_env.engine.storage import (
     store,
     to_blocks,
 )
-from mancala_env.envs.referee import judge
+from mancala_env.envs.referee import verdict_on
 from mancala_env.envs.terms import Terms
-from mancala_env.errors import InvalidArgumentError, ResetNeededError
 from mancala_env.jit import compiled
-from mancala_env.memory import explained_memory, require_memory
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, GameLike
 from mancala_env.rules.observation import encode_block
+from mancala_env.support.arrays import (
+    Bools,
+    Columns,
+    ColumnWord,
+    Doubles,
+    Floats,
+    Ints,
+    Mask,
+    Packed,
+    PackedWord,
+    PositionRows,
+)
+from mancala_env.support.checks import MAX_BATCH, whole_number
+from mancala_env.support.errors import InvalidArgumentError, ResetNeededError
+from mancala_env.support.memory import explained_memory, require_memory
 
 MAX_THREADS = 256
 
@@ -94,11 +94,31 @@ class BatchStep:
 
 
 class BatchEnv:
-    """`size` games in lockstep. Get one from `make_batch`."""
+    """`size` games that restart themselves, with both seats yours.
+
+    Args:
+        game: A game, its name or a task.
+        size: B, the number of games.
+        seed: Draws the deals and the openings.
+        threads: How many threads may share a large batch. Results do not depend on it.
+        **options: The game's options. The other arguments are as in `make`.
+    """
 
     def __init__(
-        self, terms: Terms, size: int, seed: int | None, opening_moves: int, threads: int
+        self,
+        game: GameLike,
+        size: int,
+        *,
+        seed: int | None = None,
+        start: str | None = None,
+        opening_moves: int = 0,
+        observation: str | None = None,
+        reward: str | None = None,
+        illegal: str = "forfeit",
+        threads: int = 1,
+        **options: Any,
     ) -> None:
+        terms = Terms(game, start, observation, reward, illegal, options)
         self._size = whole_number("The batch size", size, 1, MAX_BATCH)
         self._needs = (self._size * terms.bytes_per_game, f"stepping {self._size:,} games")
         require_memory(*self._needs)
@@ -108,7 +128,7 @@ class BatchEnv:
         parts = max(1, min(threads, self.size // _ROWS_PER_THREAD))
         blocks = -(-self.size // BLOCK)
         self._parts = [(blocks * i // parts, blocks * (i + 1) // parts) for i in range(parts)]
-        self._streams = new_streams(np.random.default_rng(optional_seed(seed)), self.size)
+        self._streams = terms.new_streams(seed, self.size)
         self._games: Columns | None = None
         # Looked up once, since every microsecond is 3% of a step of a thousand games.
         game, seen = terms.game, terms.encoding.size
@@ -137,8 +157,8 @@ class BatchEnv:
             raise InvalidArgumentError(
                 f"states must have {self.size} rows, one for each game, not {len(games)}."
             )
-        if optional_seed(seed) is not None:
-            self._streams = new_streams(np.random.default_rng(seed), self.size)
+        if seed is not None:
+            self._streams = self._terms.new_streams(seed, self.size)
         if games is None:
             opening = (self._terms.dealt, self._opening_moves)
             games = batched.random_openings(self.game.rules, *opening, self._streams)
@@ -213,35 +233,7 @@ class BatchEnv:
         return self._games
 
 
-def make_batch(
-    game: Game | str,
-    size: int,
-    *,
-    seed: int | None = None,
-    start: str = "usual",
-    opening_moves: int = 0,
-    observation: str = "counts",
-    reward: str = "outcome",
-    illegal: str = "forfeit",
-    threads: int = 1,
-    **options: Any,
-) -> BatchEnv:
-    """`size` games that restart themselves, with both seats yours.
-
-    Args:
-        game: A game or its name.
-        size: B, the number of games.
-        seed: Draws the deals and the openings.
-        start: As in `make`.
-        opening_moves: How many random moves begin each game.
-        observation: As in `make`.
-        reward: As in `make`.
-        illegal: As in `make`.
-        threads: How many threads may share a large batch. Results do not depend on it.
-        **options: The game's options.
-    """
-    terms = Terms(game, start, observation, reward, illegal, options)
-    return BatchEnv(terms, size, seed, opening_moves, threads)
+make_batch = BatchEnv
 
 
 @functools.cache
@@ -280,7 +272,7 @@ def _step(
         terminated[first:last].fill(False)
         for at in range(last - first):
             row, state = np.uint64(first + at), get(rules, after, at)
-            over, worth = judge(rules, dense, state, illegal[row])
+            over, worth = verdict_on(rules, dense, state, illegal[row])
             if over or dense:
                 rewards[row, 0], rewards[row, 1] = worth - paid[row], paid[row] - worth
                 terminated[row], paid[row] = over, worth

@@ -12,18 +12,18 @@ import numpy as np
 from mancala_env.agents.base import PackedAgent
 from mancala_env.agents.baselines import RandomAgent
 from mancala_env.agents.registry import AgentLike, make_agents
-from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed, PackedWord
-from mancala_env.checks import MAX_BATCH, is_integer, one_of, whole_number
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import MAX_OPENING_MOVES, streams_from
 from mancala_env.engine.storage import FIELDS, PLAYER
 from mancala_env.envs import seat_kernel
-from mancala_env.envs.seat_kernel import EITHER_SEAT, Table
+from mancala_env.envs.seat_kernel import EITHER_SEAT, Seats
 from mancala_env.envs.terms import Terms
-from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
-from mancala_env.memory import require_memory
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game
+from mancala_env.support.arrays import Bools, Doubles, Floats, Ints, Mask, Packed, PackedWord
+from mancala_env.support.checks import MAX_BATCH, is_integer, one_of, whole_number
+from mancala_env.support.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
+from mancala_env.support.memory import require_memory
 
 Opponents = AgentLike | Iterable[AgentLike]
 
@@ -42,10 +42,10 @@ class OneSeat:
         *,
         opponent: Opponents = "random",
         seat: str | int = "random",
-        start: str = "usual",
+        start: str | None = None,
         opening_moves: int = 0,
-        observation: str = "counts",
-        reward: str = "outcome",
+        observation: str | None = None,
+        reward: str | None = None,
         illegal: str = "forfeit",
         **options: Any,
     ) -> None:
@@ -58,7 +58,7 @@ class OneSeat:
             self._seat = _SEATS[one_of("seat", seat, _SEATS)]
         self._opening_moves = whole_number("opening_moves", opening_moves, 0, MAX_OPENING_MOVES)
         self.rows = np.arange(size)
-        self.table = Table(
+        self.seats = Seats(
             games=np.zeros((size, FIELDS), PackedWord),
             seat=np.zeros(size, np.int64),
             opponent=np.zeros(size, np.int64),
@@ -68,7 +68,7 @@ class OneSeat:
             paid=np.zeros(size),
             streams=np.zeros(size, np.int64),
         )
-        self._arrays = tuple(self.table)
+        self._arrays = tuple(self.seats)
         self._waiting = np.empty((2, size), np.int64)  # Reused, so that steps need not allocate it.
         self.started = False
         self._agents: list[PackedAgent] = []
@@ -91,9 +91,9 @@ class OneSeat:
             raise InvalidArgumentError("The pool of opponents is empty. Give at least one.")
         for agent in pool:
             agent.prepare()
-        playing = ~self.table.over
-        kept, self.table.opponent[playing] = np.unique(
-            self.table.opponent[playing], return_inverse=True
+        playing = ~self.seats.over
+        kept, self.seats.opponent[playing] = np.unique(
+            self.seats.opponent[playing], return_inverse=True
         )
         self._agents = [self._agents[index] for index in kept] + pool
         self._pool = np.arange(len(kept), len(self._agents))
@@ -101,20 +101,20 @@ class OneSeat:
 
     def seed(self, seeds: Sequence[int], rows: Ints) -> None:
         """Restart the random numbers of `rows` from `seeds`, one for each."""
-        self.table.streams[rows] = streams_from(np.array(seeds, np.uint64).view(np.int64))
+        self.seats.streams[rows] = streams_from(np.array(seeds, np.uint64).view(np.int64))
 
     def restart(self, rows: Ints, start: Packed | None = None) -> None:
         """Begin games in `rows`, from `start` [1, 8] if given, up to the caller's first move."""
-        table, rules = self.table, self.game.rules
+        seats, rules = self.seats, self.game.rules
         seat, moves = self._seat, self._opening_moves
         if start is not None and seat == EITHER_SEAT:
             seat = int(start[0, PLAYER])
         for _ in range(_MOST_TRIES):
             seat_kernel.begin(rules, self._arrays, rows, seat, self._pool, self.terms.dealt, moves)
             if start is not None:
-                table.games[rows] = start
+                seats.games[rows] = start
             self._play(rows, _NO_ACTIONS)
-            rows = rows[table.over[rows]]
+            rows = rows[seats.over[rows]]
             if not len(rows):
                 self.started = True
                 return
@@ -129,11 +129,11 @@ class OneSeat:
         Returns the rewards [B], which rows [B] the caller has just forfeited, and which [B] were
         over already.
         """
-        was_over, size = self.table.over.copy(), self.size
+        was_over, size = self.seats.over.copy(), self.size
         if len(actions) != size:
             raise InvalidArgumentError(f"There are {size} games, but {len(actions)} actions.")
         if self.terms.raises:
-            packing.check_legal(self.game.rules, self.table.games, actions, exempt=was_over)
+            packing.check_legal(self.game.rules, self.seats.games, actions, exempt=was_over)
         self._play(self.rows, actions)
         rewards, forfeited = np.empty(size), np.empty(size, np.bool_)
         if seat_kernel.collect(self._arrays, was_over, rewards, forfeited):
@@ -146,7 +146,7 @@ class OneSeat:
         observation = np.empty((self.size, self.terms.encoding.size), np.float32)
         mask = np.empty((self.size, self.game.num_actions), np.int8)
         seat_kernel.observe(self.game.rules, self._arrays, observation, mask)
-        self.terms.encoding.complete(self.table.games, self.table.seat, observation)
+        self.terms.encoding.complete(self.seats.games, self.seats.seat, observation)
         return observation, mask
 
     def require_started(self) -> None:
@@ -156,7 +156,7 @@ class OneSeat:
 
     def _play(self, rows: Ints, actions: Ints) -> None:
         """Play `actions`, then let each opponent move in all its rows until the caller is to."""
-        table, game = self.table, (self.game.rules, self._arrays, self.terms.dense)
+        seats, game = self.seats, (self.game.rules, self._arrays, self.terms.dense)
         while True:
             due, played = seat_kernel.play(*game, rows, actions, self._at_random, self._waiting)
             if meter := self.terms.game.meter:
@@ -164,10 +164,10 @@ class OneSeat:
             if not due:
                 return
             rows, streams = self._waiting[:, :due].copy()
-            opponents, actions = table.opponent[rows], np.empty(due, np.int64)
+            opponents, actions = seats.opponent[rows], np.empty(due, np.int64)
             for index in np.flatnonzero(np.bincount(opponents)):
                 agent, theirs = self._agents[index], opponents == index
-                actions[theirs] = self._ask(agent, table.games[rows[theirs]], streams[theirs])
+                actions[theirs] = self._ask(agent, seats.games[rows[theirs]], streams[theirs])
 
     def _ask(self, opponent: PackedAgent, packed: Packed, streams: Ints) -> Ints:
         """An opponent's moves. If it fails, games are stuck on its turn, so a reset is needed."""

@@ -20,7 +20,7 @@ class Verdict(NamedTuple):
 
 
 @inlined
-def judge(rules: Rules, dense: bool, after: State, illegal: bool) -> Verdict:
+def verdict_on(rules: Rules, dense: bool, after: State, illegal: bool) -> Verdict:
     """The verdict on a step. An `illegal` one leaves the position as it was, and loses."""
     if illegal:
         return Verdict(True, 2.0 * after.player - 1)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mancala_env.checks import MAX_SEED, brief, is_integer, unknown_name
-from mancala_env.errors import InvalidArgumentError
+from mancala_env.support.checks import MAX_SEED, brief, is_integer, unknown_name
+from mancala_env.support.errors import InvalidArgumentError
 
 
 def any_seed(seed: object) -> int | None:
@@ -27,7 +27,10 @@ def short_seed(seed: int) -> int:
 
 
 def reset_options(options: object, *known: str) -> Mapping[str, object]:
-    """`options` as a mapping. A key outside `known` may be a wrapper's, so it only warns."""
+    """`options` as a mapping. A key outside `known` may be a wrapper's, so it only warns.
+
+    PettingZoo's own test passes a made-up key, so with none `known` nothing is said.
+    """
     if options is None:
         return {}
     if not isinstance(options, Mapping):
@@ -35,6 +38,6 @@ def reset_options(options: object, *known: str) -> Mapping[str, object]:
             f"options must be a dict such as {{'position': position}}, not {brief(options)}."
         )
     for key in options:
-        if key not in known:
+        if known and key not in known:
             warnings.warn(unknown_name("reset option", key, known), stacklevel=3)
     return options

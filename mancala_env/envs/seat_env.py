@@ -8,8 +8,8 @@ from gymnasium import spaces
 
 from mancala_env.envs.one_seat import OneSeat, Opponents
 from mancala_env.envs.resets import short_seed
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, GameLike
+from mancala_env.support.errors import InvalidArgumentError
 
 
 class _UnexpectedKeywordError(InvalidArgumentError, TypeError):
@@ -23,7 +23,7 @@ class SeatEnv:
     np_random_seed: Any
 
     def __init__(
-        self, game: Game | str, size: int, /, opponent: Opponents = "random", **settings: Any
+        self, game: GameLike, size: int, /, opponent: Opponents = "random", **settings: Any
     ) -> None:
         if "frameskip" in settings:
             raise _UnexpectedKeywordError(

@@ -4,19 +4,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Doubles, Floats, Ints, Mask, Packed
 from mancala_env.engine import lockstep
 from mancala_env.engine.random_play import draw, draw_bits, random_action, random_opening
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.storage import BLOCK, FIELDS, PLAYER, gather, get, load, new_columns, store
-from mancala_env.envs.referee import judge
+from mancala_env.envs.referee import verdict_on
 from mancala_env.jit import compiled, inlined
 from mancala_env.rules.observation import encode_row
+from mancala_env.support.arrays import Bools, Doubles, Floats, Ints, Mask, Packed
 
 EITHER_SEAT = -1
 
 
-class Table(NamedTuple):
+class Seats(NamedTuple):
     """The games, each array with a row for each. It is passed as a plain tuple, which is quicker.
 
     Attributes:
@@ -48,13 +48,13 @@ def begin(
     rules: Rules, arrays: Arrays, rows: Ints, seat: int, pool: Ints, dealt: bool, moves: int
 ) -> None:
     """Start games in `rows` from a `random_opening`, each against an opponent in `pool`."""
-    table = Table(*arrays)
+    seats = Seats(*arrays)
     for row in rows:
-        table.seat[row] = draw(table.streams, row, 2) if seat == EITHER_SEAT else seat
-        table.opponent[row] = pool[draw(table.streams, row, len(pool))]
-        store(table.games, row, random_opening(rules, dealt, moves, table.streams, row))
-        table.forfeit[row] = table.over[row] = False
-        table.worth[row] = table.paid[row] = 0
+        seats.seat[row] = draw(seats.streams, row, 2) if seat == EITHER_SEAT else seat
+        seats.opponent[row] = pool[draw(seats.streams, row, len(pool))]
+        store(seats.games, row, random_opening(rules, dealt, moves, seats.streams, row))
+        seats.forfeit[row] = seats.over[row] = False
+        seats.worth[row] = seats.paid[row] = 0
 
 
 @compiled
@@ -72,7 +72,7 @@ def play(
     Returns in how many of `rows` another opponent must move, and the moves played. The start of
     `waiting` [2, B] gets those rows, and a random stream for each. Finished rows are left alone.
     """
-    table, count, waited_for, played = Table(*arrays), 0, 0, 0
+    seats, count, waited_for, played = Seats(*arrays), 0, 0, 0
     due, moves = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     games, after, illegal = new_columns(FIELDS), new_columns(FIELDS), np.empty(BLOCK, np.bool_)
     for at in range(len(rows)):
@@ -80,26 +80,26 @@ def play(
             rows[at],
             actions[at] if len(actions) else 0,
         )
-        count += not table.over[np.uint64(rows[at])]
+        count += not seats.over[np.uint64(rows[at])]
     moving, dice = count if len(actions) else 0, False
     while count:
         played += moving
         for start in range(0, moving, BLOCK):
             end = min(start + BLOCK, moving)
             block, chosen = due[start:end], moves[start:end]
-            gather(rules, table.games, block, games)
+            gather(rules, seats.games, block, games)
             for at in range(len(block) if dice else 0):
                 chosen[at] = random_action(rules, get(rules, games, at), chosen, at)
             lockstep.play(rules, games, chosen, after, illegal)
             for at in range(len(block)):
                 row, state = np.uint64(block[at]), get(rules, after, at)
-                store(table.games, block[at], state)
-                table.over[row], table.worth[row] = judge(rules, dense, state, illegal[at])
-                table.forfeit[row] = illegal[at]
-        count, moving, dice = _keep_due(table, due, count), 0, True
+                store(seats.games, block[at], state)
+                seats.over[row], seats.worth[row] = verdict_on(rules, dense, state, illegal[at])
+                seats.forfeit[row] = illegal[at]
+        count, moving, dice = _keep_due(seats, due, count), 0, True
         for at in range(count):
-            stream = draw_bits(table.streams, due[at])
-            if at_random[np.uint64(table.opponent[np.uint64(due[at])])]:
+            stream = draw_bits(seats.streams, due[at])
+            if at_random[np.uint64(seats.opponent[np.uint64(due[at])])]:
                 due[np.uint64(moving)], moves[np.uint64(moving)] = due[at], stream
                 moving += 1
             else:
@@ -110,24 +110,24 @@ def play(
 
 
 @inlined
-def _keep_due(table: Table, rows: Ints, count: int) -> int:
+def _keep_due(seats: Seats, rows: Ints, count: int) -> int:
     """Of the first `count` of `rows`, move the opponent's turns to the front, and count them."""
     due = 0
     for at in range(count):
         rows[np.uint64(due)] = row = np.uint64(rows[at])
-        due += (not table.over[row]) & (table.games[row, PLAYER] != table.seat[row])
+        due += (not seats.over[row]) & (seats.games[row, PLAYER] != seats.seat[row])
     return due
 
 
 @compiled
 def collect(arrays: Arrays, was_over: Bools, rewards: Doubles, forfeited: Bools) -> int:
     """Note what the caller has just earned [B] and forfeited [B], and count the forfeits."""
-    table, forfeits = Table(*arrays), 0
+    seats, forfeits = Seats(*arrays), 0
     for row in range(len(rewards)):
-        worth, paid, seat = table.worth[row], table.paid[row], table.seat[row]
-        rewards[row], table.paid[row] = paid - worth if seat else worth - paid, worth
+        worth, paid, seat = seats.worth[row], seats.paid[row], seats.seat[row]
+        rewards[row], seats.paid[row] = paid - worth if seat else worth - paid, worth
         forfeited[row] = (
-            table.forfeit[row] and not was_over[row] and table.games[row, PLAYER] == seat
+            seats.forfeit[row] and not was_over[row] and seats.games[row, PLAYER] == seat
         )
         forfeits += forfeited[row]
     return forfeits
@@ -136,8 +136,8 @@ def collect(arrays: Arrays, was_over: Bools, rewards: Doubles, forfeited: Bools)
 @compiled
 def observe(rules: Rules, arrays: Arrays, observation: Floats, mask: Mask) -> None:
     """Fill `observation` [B, F] and `mask` [B, A] from the caller's seats."""
-    table = Table(*arrays)
+    seats = Seats(*arrays)
     for row in range(len(mask)):
-        encode_row(rules, load(rules, table.games, row), table.seat[row], observation, mask, row)
-        for action in range(rules.actions() if table.forfeit[row] else 0):
+        encode_row(rules, load(rules, seats.games, row), seats.seat[row], observation, mask, row)
+        for action in range(rules.actions() if seats.forfeit[row] else 0):
             mask[row, action] = 0

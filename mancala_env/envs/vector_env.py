@@ -7,15 +7,15 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mancala_env.arrays import Bools, Doubles, Floats, Ints, Packed, PositionRows
-from mancala_env.checks import MAX_SEED, is_integer, one_of, whole_number
 from mancala_env.envs.resets import any_seed, reset_options, short_seed
 from mancala_env.envs.seat_env import SeatEnv
-from mancala_env.errors import InvalidArgumentError, ResetNeededError
 from mancala_env.render.view import FRAMES_PER_SECOND, View
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import GameLike
 from mancala_env.rules.position import Position
+from mancala_env.support.arrays import Bools, Doubles, Floats, Ints, Packed, PositionRows
+from mancala_env.support.checks import MAX_SEED, is_integer, one_of, whole_number
+from mancala_env.support.errors import InvalidArgumentError, ResetNeededError
 
 _AUTORESET = {mode.name.lower(): mode for mode in AutoresetMode}
 _RENDER_MODES = ["ansi", "rgb_array"]
@@ -33,7 +33,7 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
 
     def __init__(
         self,
-        game: Game | str,
+        game: GameLike,
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -69,7 +69,7 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
     def states(self) -> PositionRows:
         """A copy of the current positions [B, S]."""
         self._games.require_started()
-        return packing.unpack(self.game.rules, self._games.table.games)
+        return packing.unpack(self.game.rules, self._games.seats.games)
 
     def action_masks(self) -> Bools:
         """Which actions [B, A] are legal now."""
@@ -98,17 +98,17 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Floats, Doubles, Bools, Bools, dict[str, Any]]:
         """Play `actions` [B] and the replies. After an illegal-action error no row has changed."""
-        games, table = self._games, self._games.table
+        games, seats = self._games, self._games.seats
         games.require_started()
-        if self._manual and table.over.any():
+        if self._manual and seats.over.any():
             raise ResetNeededError(
-                f"The game in row {table.over.argmax()} is over, and autoreset is disabled. "
+                f"The game in row {seats.over.argmax()} is over, and autoreset is disabled. "
                 "Call reset(options={'reset_mask': terminated | truncated}) first."
             )
         rewards, forfeited, was_over = games.step(
             packing.as_actions(actions, self.num_envs, self.game.num_actions)
         )
-        ended = terminated = table.over ^ was_over
+        ended = terminated = seats.over ^ was_over
         if self._step_limit:
             self._steps += 1
             self._steps[was_over], rewards[was_over] = 0, 0
@@ -127,7 +127,7 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
         observation, info = self._look(forfeited, self._every_row)
         if self._step_limit:
             self._steps[restarting] = 0
-            table.over[self._steps >= self._step_limit] = True
+            seats.over[self._steps >= self._step_limit] = True
         info |= ends
         return observation, rewards, terminated, truncated, info
 
@@ -148,9 +148,9 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
         """Groups of `rows`, each with its checked start."""
         start, listed = self._games.terms.start, self._per_row("position", position)
         if listed is None:
-            return [(rows, start({"position": position}))]
+            return [(rows, start(position))]
         given = np.array([listed[row] is not None for row in rows], np.bool_)
-        own = [(np.array([row]), start({"position": listed[row]})) for row in rows[given]]
+        own = [(np.array([row]), start(listed[row])) for row in rows[given]]
         return own if given.all() else [(rows[~given], None), *own]
 
     def _seed_rows(self, seed: object, rows: Ints) -> None:
@@ -176,7 +176,7 @@ class MancalaVectorEnv(SeatEnv, VectorEnv[Floats, Any, Any]):
     def _look(self, forfeited: Bools, rows: Bools) -> tuple[Floats, dict[str, Any]]:
         observation, mask = self._games.observe()
         self._legal = mask.view(np.bool_).copy()
-        info = {"action_mask": mask, "seat": self._games.table.seat.copy(), "illegal": forfeited}
+        info = {"action_mask": mask, "seat": self._games.seats.seat.copy(), "illegal": forfeited}
         return observation, _marked(info, rows)
 
 

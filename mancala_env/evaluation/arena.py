@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mancala_env.agents.base import PackedAgent
-from mancala_env.arrays import Bools, Doubles, Ints, Packed, PackedWord
-from mancala_env.checks import whole_number
+from mancala_env.answers.sampling import random_play
 from mancala_env.engine.random_play import new_streams, streams_from
 from mancala_env.engine.storage import CAPTURED, PLAYER, column
-from mancala_env.errors import InvalidArgumentError
 from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord
 from mancala_env.rules.game import Game, initial_packed
-from mancala_env.solved.sampling import random_play
+from mancala_env.support.arrays import Bools, Doubles, Ints, Packed, PackedWord
+from mancala_env.support.checks import whole_number
+from mancala_env.support.errors import InvalidArgumentError
 
 OPENING_MOVES = 6
 MAX_GAMES = 1_000_000
@@ -64,7 +64,7 @@ def pairs_in(games: object) -> int:
     checked = whole_number("games", games, 2, MAX_GAMES)
     if checked % 2:
         raise InvalidArgumentError(
-            f"games must be even, since each opening is played from both seats. Try {checked + 1}."
+            f"games must be even, since each start is played from both seats. Try {checked + 1}."
         )
     return checked // 2
 
@@ -74,26 +74,23 @@ def draw_openings(game: Game, count: int, rng: np.random.Generator) -> Packed:
     found: dict[bytes, None] = {}
     for moves in range(OPENING_MOVES, _LONGEST_OPENING):
         starts = initial_packed(game).repeat(max(_DRAWS_PER_OPENING * count, 20_000), axis=0)
-        new_streams(rng, 1)  # Published results rest on the numbers that follow this draw.
         for row in next(itertools.islice(random_play(game, starts, rng), moves, None), ()):
             found[row.tobytes()] = None
             if len(found) == count:
                 return np.array([np.frombuffer(key, PackedWord) for key in found])
-    raise InvalidArgumentError(
-        f"Only {len(found):,} distinct openings turned up. Play fewer games."
-    )
+    raise InvalidArgumentError(f"Only {len(found):,} distinct starts turned up. Play fewer games.")
 
 
 def play_pairs(
     game: Game,
     agents: tuple[PackedAgent, PackedAgent],
     openings: Packed,
-    rng: np.random.Generator,
-    *,
+    seed: int,
     keep_moves: bool = False,
-    advance: Callable[[int], None] = lambda finished: None,
+    advance: Callable[[int], object] = lambda finished: None,
 ) -> Games:
     """Play each of `openings` [P, 8] twice. `advance` is told as games finish."""
+    rng = np.random.default_rng([seed, 1])
     games = Playout(game, openings.repeat(2, axis=0), keep_moves=keep_moves)
     # Both games of a pair give a seat the same luck, so an agent against itself scores just 50%.
     streams = new_streams(rng, 2 * len(openings)).reshape(-1, 2).repeat(2, axis=0)

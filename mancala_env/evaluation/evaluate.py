@@ -1,31 +1,31 @@
 """One agent against a list of opponents, and against perfect play."""
 
-import functools
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
-from mancala_env.agents.base import PackedAgent
-from mancala_env.agents.registry import AgentLike, make_agent, make_agents
-from mancala_env.arrays import Doubles
-from mancala_env.checks import MAX_SEED, flag, printable, whole_number
-from mancala_env.evaluation import arena
+from mancala_env.agents.registry import AgentLike, game_for, listed, make_agent, make_agents
+from mancala_env.answers.book import find_book
+from mancala_env.answers.suite import load_suite
 from mancala_env.evaluation.arena import Games
 from mancala_env.evaluation.exact import ExactResult, measure
 from mancala_env.evaluation.exploit import Exploitability, search_for_reply
-from mancala_env.evaluation.grade import Grade, grade_on, grades_layout
+from mancala_env.evaluation.grade import Grade, grade_on
 from mancala_env.evaluation.intervals import score_interval
-from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
-from mancala_env.files import PathLike, no_empty_folders
-from mancala_env.progress import progress_bar
-from mancala_env.records.record import prepare_records_folder, save_records
-from mancala_env.render.tables import Layout, Row, Table, as_html, game_title, short_repr
-from mancala_env.rules.game import Game, as_game, free_of_charge
-from mancala_env.solved.book import load_openings
-from mancala_env.solved.suite import load_suite
+from mancala_env.evaluation.starts import Starts
+from mancala_env.records.record import prepare_records_folder
+from mancala_env.render.layout import LaidOut, Layout, Table, short_repr
+from mancala_env.rules.counting import free_of_charge
+from mancala_env.rules.game import Game, GameLike
+from mancala_env.support.arrays import Doubles
+from mancala_env.support.checks import flag
+from mancala_env.support.files import PathLike, no_empty_folders
+
+OPPONENTS = ("random", "greedy", "alphabeta")
+_HEADINGS = ("Opponent", "Won", "Drawn", "Lost", "Score", "95% interval", "As 0", "As 1")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class GameResult:
 
 
 @dataclass(frozen=True)
-class MatchResult(Row):
+class MatchResult:
     """All games against one opponent.
 
     Attributes:
@@ -70,18 +70,6 @@ class MatchResult(Row):
         opponent_forfeits: How many the opponent did.
         per_game: Each game.
     """
-
-    HEADINGS: ClassVar = (
-        "Opponent",
-        "Won",
-        "Drawn",
-        "Lost",
-        "Score",
-        "95% interval",
-        "As 0",
-        "As 1",
-        "Illegal",
-    )
 
     opponent: str
     total: Tally
@@ -116,7 +104,7 @@ class MatchResult(Row):
         return self.total.score
 
     def cells(self) -> tuple[str, ...]:
-        """This match as a row of a table under `HEADINGS`."""
+        """This match as a row of a table."""
         total, (low, high) = self.total, self.interval
         return (
             self.opponent,
@@ -124,7 +112,6 @@ class MatchResult(Row):
             f"{total.score:.1%}",
             f"{100 * low:.1f}-{high:.1%}",
             *(f"{seat.score:.0%}" for seat in self.by_seat),
-            str(self.forfeits),
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -133,67 +120,48 @@ class MatchResult(Row):
         return {"opponent": fields.pop("opponent"), **fields.pop("total"), **fields}
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """What `evaluate` found: a match for each opponent, and whatever else was asked for."""
+@dataclass(frozen=True, repr=False)
+class Evaluation(LaidOut):
+    """What `evaluate` found: the grade, a match for each opponent, and whatever else was asked."""
 
     agent: str
-    game: Game
-    seed: int
+    starts: Starts
+    grade: Grade | None
     matches: list[MatchResult]
-    exact: ExactResult | None = None
-    exploitability: Exploitability | None = None
-    grade: Grade | None = None
-    protocol: Protocol = RANDOM_OPENINGS
+    exact: ExactResult | None
+    exploitability: Exploitability | None
 
-    def __str__(self) -> str:
-        lines = [f"{self.agent} at {self.game.title}"]
-        if self.grade:
-            lines.append(f"  {self.grade.summary()}")
-        for match in self.matches:
-            low, high = match.interval
-            forfeits = f", {match.forfeits} games forfeited" if match.forfeits else ""
-            lines.append(
-                f"  against {match.opponent}: {match.score:.1%} ({low:.1%} to {high:.1%}){forfeits}"
-            )
-        if self.matches:
-            lines.append(f"  {self.protocol.caveat(self.game)}")
-        if self.exact:
-            _, kept, optimal, lost = self.exact.overall.cells()
-            lines.append(f"  keeps {self._outcome} {kept}, optimal {optimal}, counters lost {lost}")
-        if self.exploitability:
-            lines.append(f"  {self.exploitability.summary()}")
-        return "\n".join(map(printable, lines))
+    @property
+    def game(self) -> Game:
+        """As the matches played it."""
+        return self.starts.game
+
+    @property
+    def seed(self) -> int:
+        """As it was given."""
+        return self.starts.seed
 
     def __repr__(self) -> str:
         figures = [f"grade {self.grade.grade:.1f}"] if self.grade else []
-        if self.exact:
-            figures.append(f"keeps {self._outcome} {self.exact.overall.keeps_outcome:.1%}")
         figures += [f"{match.score:.1%} against {match.opponent}" for match in self.matches]
         return short_repr(f"Evaluation of {self.agent} at {self.game.title}: {', '.join(figures)}")
 
-    def _repr_html_(self) -> str:
-        return as_html(self.layout())
-
-    @property
-    def _outcome(self) -> str:
-        return "the round's outcome" if self.game.has_rounds else "the outcome"
-
     def layout(self) -> Layout:
-        """The matches, and whatever else was measured, as lines and tables."""
-        layout = [*grades_layout([self.grade]), ""] if self.grade else []
-        layout.append(f"{self.agent} at {game_title(self.game)}, seed {self.seed}")
+        """The grade, the matches, and whatever else was measured."""
+        layout = self.grade.layout() if self.grade else []
         if rows := [match.cells() for match in self.matches]:
-            layout += [Table(MatchResult.HEADINGS, rows), self.protocol.caveat(self.game)]
-        layout += [
-            f"{match.opponent} forfeited {match.opponent_forfeits} games by illegal moves."
-            for match in self.matches
-            if match.opponent_forfeits
-        ]
+            title = f"{self.agent} at {self.starts.title}"
+            layout += ["", title, Table(_HEADINGS, rows), *self.starts.notes()]
+        for match in self.matches:
+            sides = (self.agent, match.forfeits), (match.opponent, match.opponent_forfeits)
+            layout += [
+                f"{name} forfeited {count} games against {other} by illegal moves."
+                for (name, count), (other, _) in itertools.permutations(sides)
+                if count
+            ]
         if exact := self.exact:
             layout += ["", exact.summary(), exact.table()]
-            if exact.illegal:
-                layout.append(f"{exact.illegal} of these moves were illegal.")
+            layout += [f"{exact.illegal} of these moves were illegal."] * bool(exact.illegal)
         if found := self.exploitability:
             layout += ["", found.summary()]
             if found.record:
@@ -203,107 +171,68 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
         return {
-            **self.protocol.to_dict(self.game, self.seed),
             "agent": self.agent,
+            **self.starts.to_dict(),
+            "grade": self.grade and self.grade.to_dict(),
             "matches": [match.to_dict() for match in self.matches],
             "exact": self.exact and self.exact.to_dict(),
             "exploitability": self.exploitability and self.exploitability.to_dict(),
-            "grade": self.grade and self.grade.to_dict(),
         }
 
 
 @free_of_charge
 def evaluate(
     agent: AgentLike,
-    game: Game | str,
-    against: AgentLike | Iterable[AgentLike] = ("random", "greedy"),
-    games: int = 1000,
+    game: GameLike | None = None,
+    against: AgentLike | Iterable[AgentLike] = OPPONENTS,
+    games: int | None = None,
     seed: int = 0,
     exact: bool = False,
     *,
-    openings: str = "random",
-    split: str = "test",
-    book: str = "openings",
-    grade: bool = False,
+    openings: str = "contested",
+    split: str = "validation",
+    book: str = "unseen",
+    grade: bool = True,
     exploit: bool = False,
     records: PathLike | None = None,
     progress: bool = True,
 ) -> Evaluation:
-    """Judge an agent. The same seed gives the same result.
+    """Grade an agent, and play it against others. The same seed gives the same result.
 
     Args:
         agent: Anything that `make_agent` takes.
-        game: The game or its name.
+        game: The game or its name, by default the agent's own.
         against: The opponents.
-        games: Games against each opponent: half as many openings, each played from both seats.
-        seed: Draws the openings and both sides' random choices.
+        games: Games against each: both seats of half as many starts. By default 1,000, or as many
+            as a small book allows.
+        seed: Draws the starts and both sides' random choices.
         exact: Also measure the agent's moves on the suite of solved positions.
-        openings: "random" for protocol 1, or "contested" for protocol 2: one round from the book.
-        split: The part of the suite and the book: "test" to publish, "validation" to steer by.
-        book: "openings" or "unseen", for contested openings and for the grade.
-        grade: Also grade the agent.
+        openings: "contested" for one round from the book, or "random" for whole games after six
+            random moves. A board that has no book gets those.
+        split: The part of the suite and the book: "validation" to steer by, "test" to publish.
+        book: "unseen" or "openings", for contested starts and for the grade.
+        grade: Grade the agent, if the board has a book.
         exploit: Also run `exploitability`. Where the start is drawn, its verdict is "drawn".
         records: A folder to save every game in.
         progress: Show a progress bar, in a terminal or a notebook.
     """
-    protocol = Protocol.of(openings, split, book, graded=flag("grade", grade))
-    game = protocol.played(as_game(game))
-    player, opponents = make_agent(agent, game), make_agents(against, game)
+    named, grade, exact = game_for([agent], game), flag("grade", grade), flag("exact", exact)
     exploit, progress = flag("exploit", exploit), flag("progress", progress)
-    exact, seed = flag("exact", exact), whole_number("seed", seed, 0, MAX_SEED)
-    arena.pairs_in(games)
+    starts = Starts.of(named, games, 1000, seed, openings, split, book)
+    player, *opponents = make_agents([agent, *listed(against)], starts.game, named)
+    in_one_round = make_agent(player, starts.game.single_round())
     with no_empty_folders(records):
         folder = None if records is None else prepare_records_folder(records)
-        suite = load_suite(game, split) if exact else None
-        graded_on = load_openings(game, split, book=book) if grade else None
+        suite = load_suite(named, split) if exact else None
+        graded_on = (starts.book or find_book(starts.game, split, book)) if grade else None
         # Before the games, since it refuses a policy that samples.
-        best_reply = search_for_reply(player, game) if exploit else None
-        pairings = [(player, opponent) for opponent in opponents]
-        matches = play_matches(game, pairings, games, seed, folder, protocol, progress=progress)
+        best_reply = search_for_reply(player, named) if exploit else None
+        matches = starts.play([(player, opponent) for opponent in opponents], folder, progress)
     return Evaluation(
         str(player.name),
-        game,
-        seed,
+        starts,
+        grade_on(graded_on, in_one_round, starts.seed, progress=progress) if graded_on else None,
         [MatchResult.of(match) for match in matches],
-        None if suite is None else measure(player, suite, np.random.default_rng(seed)),
+        measure(in_one_round, suite, np.random.default_rng(starts.seed)) if suite else None,
         best_reply,
-        None
-        if graded_on is None
-        else grade_on(graded_on, player, seed, progress=progress, for_report=True),
-        protocol,
     )
-
-
-def play_matches(
-    game: Game,
-    pairings: Sequence[tuple[PackedAgent, PackedAgent]],
-    games: int,
-    seed: int,
-    folder: Path | None,
-    protocol: Protocol = RANDOM_OPENINGS,
-    *,
-    progress: bool = True,
-) -> list[Games]:
-    """Play every pairing over the same openings. All that can go wrong is checked first."""
-    pairs, seed = arena.pairs_in(games), whole_number("seed", seed, 0, MAX_SEED)
-    # A book's openings are solved, even where the start of the game is beyond the solver.
-    if not protocol.split:
-        for agent in {agent for pairing in pairings for agent in pairing}:
-            agent.prepare()
-    if not pairings:
-        return []
-    openings = protocol.draw(game, pairs, np.random.default_rng([seed, 0]))
-    matches = []
-    with progress_bar(shown=progress) as bar:
-        task = bar.add_task("", total=games * len(pairings))
-        for agents in pairings:
-            bar.update(task, description=printable(f"{agents[0].name} against {agents[1].name}"))
-            rng, advance = np.random.default_rng([seed, 1]), functools.partial(bar.advance, task)
-            matches.append(
-                arena.play_pairs(
-                    game, agents, openings, rng, keep_moves=bool(folder), advance=advance
-                )
-            )
-    if folder:
-        save_records(folder, (record for match in matches for record in match.records()))
-    return matches

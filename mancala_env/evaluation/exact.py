@@ -1,21 +1,20 @@
 """How far an agent is from perfect play, on the suite of critical positions."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from mancala_env.agents.adapters import SamplingAgent
 from mancala_env.agents.base import PackedAgent
-from mancala_env.agents.registry import make_agent
-from mancala_env.arrays import Bools, Doubles, Ints, Packed
+from mancala_env.answers.sets import Suite
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, OWNED, PLAYER, column
 from mancala_env.evaluation.intervals import cost_interval, score_interval
-from mancala_env.render.tables import Table
+from mancala_env.render.layout import Table
 from mancala_env.rules.position import Position
-from mancala_env.solved.sets import Suite
+from mancala_env.support.arrays import Bools, Doubles, Ints, Packed
 
 _PHASE_COUNTERS = 4
 _WORST_KEPT = 12
@@ -34,16 +33,14 @@ class Accuracy:
         intervals: The 95% interval of each of those three, by its name.
     """
 
-    HEADINGS: ClassVar = ("Positions", "Keeps outcome", "Optimal", "Counters lost")
-
     positions: int
     keeps_outcome: float
     optimal: float
     counters_lost: float
-    intervals: dict[str, tuple[float, float]] = field(default_factory=dict, hash=False)
+    intervals: dict[str, tuple[float, float]] = field(hash=False)
 
     def cells(self) -> tuple[str, ...]:
-        """These figures as a row of a table under `HEADINGS`."""
+        """These figures as a row of a table."""
         kept, optimal, lost = self.intervals.values()
         return (
             str(self.positions),
@@ -100,14 +97,16 @@ class ExactResult:
     by_holes: dict[str, Accuracy] = field(repr=False)
     illegal: int
     worst: list[Mistake] = field(repr=False)
-    per_position: list[PositionResult] = field(default_factory=list, repr=False)
-    scope: str = "round"
+    per_position: list[PositionResult] = field(repr=False)
+    scope: str
 
     def table(self) -> Table:
         """The figures for all positions, and by the counters on the board."""
         groups = {"all": self.overall} | self.by_counters
         rows = [(name, *group.cells()) for name, group in groups.items()]
-        return Table(("Counters on board", *Accuracy.HEADINGS), rows)
+        return Table(
+            ("Counters on board", "Positions", "Keeps outcome", "Optimal", "Counters lost"), rows
+        )
 
     def summary(self) -> str:
         """Which positions these are, and how they are judged."""
@@ -128,7 +127,7 @@ def measure(agent: PackedAgent, suite: Suite, rng: np.random.Generator) -> Exact
     states, rows = suite.states, np.arange(len(suite))
     game, packed = suite.game, suite.packed
     captured, movers, owned = (column(packed, field) for field in (CAPTURED, PLAYER, OWNED))
-    actions, chances = _moves(make_agent(agent, game), packed, rng)
+    actions, chances = _moves(agent, packed, rng)
     # The last column stands for any illegal move.
     nothing_more = 2 * captured[rows, movers] - game.counters
     margins = np.column_stack([suite.margins, nothing_more])

@@ -1,58 +1,32 @@
-"""The grade: in how many won or drawn openings an agent gets that result against perfect play."""
+"""The grade: in how many won or drawn positions an agent gets that result against perfect play."""
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any, ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from mancala_env.agents.registry import AgentLike, make_agent
-from mancala_env.arrays import Bools
-from mancala_env.checks import MAX_BATCH, MAX_SEED, flag, instance, printable, whole_number
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.evaluation.intervals import difference_interval, score_interval
-from mancala_env.files import PathLike, no_empty_folders
-from mancala_env.records.opinions import Opinion, opinions
+from mancala_env.agents.base import PackedAgent
+from mancala_env.agents.registry import AgentLike, game_for, make_agents
+from mancala_env.answers.book import NO_UNSEEN_BOOK, Book, load_openings
+from mancala_env.drawing.text import display_names
+from mancala_env.evaluation.difference import Difference, differences_layout
+from mancala_env.evaluation.intervals import Interval, difference_interval, grade_interval
+from mancala_env.records.opinions import Opinion, has_opinions, opinions
 from mancala_env.records.playout import Playout
 from mancala_env.records.record import GameRecord, prepare_records_folder
-from mancala_env.render.tables import Layout, Row, Table, as_html, game_title, short_repr
-from mancala_env.rules.game import Game, as_game, describe, free_of_charge
+from mancala_env.render.layout import LaidOut, Layout, Table
+from mancala_env.rules.counting import free_of_charge
+from mancala_env.rules.game import GameLike, as_game, describe, round_title
 from mancala_env.rules.position import Position
-from mancala_env.solved.book import Book, load_openings
+from mancala_env.support.arrays import Bools
+from mancala_env.support.checks import MAX_BATCH, MAX_SEED, flag, instance, printable, whole_number
+from mancala_env.support.errors import InvalidArgumentError
+from mancala_env.support.files import PathLike, no_empty_folders
 
 LOSSES_IN_A_REPORT = 24
-
-
-@dataclass(frozen=True)
-class Comparison(Row):
-    """The grade of `agent` less that of `other`, with a 95% interval that pairs the openings."""
-
-    HEADINGS: ClassVar = ("Agent", "Less", "Difference", "95% interval", "")
-
-    agent: str
-    other: str
-    difference: float
-    interval: tuple[float, float]
-
-    @property
-    def tie(self) -> bool:
-        """Whether the interval includes zero, so that the book does not tell the two apart."""
-        return self.interval[0] <= 0 <= self.interval[1]
-
-    def cells(self) -> tuple[str, ...]:
-        """This difference as a row of a table under `HEADINGS`."""
-        interval = "{:+.1f} to {:+.1f}".format(*self.interval)
-        return (self.agent, self.other, f"{self.difference:+.1f}", interval, "tie" * self.tie)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain data, ready for `json.dumps`."""
-        return asdict(self) | {"tie": self.tie}
-
-    def __repr__(self) -> str:
-        words = "{} less {}: {} (95% interval {})".format(*self.cells())
-        return short_repr(words + ", a tie" * self.tie)
 
 
 @dataclass(frozen=True)
@@ -73,10 +47,8 @@ class Loss:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Grade:
+class Grade(LaidOut):
     """What `grade` found: how the agent of that name did on `book`, with that `seed`."""
-
-    HEADINGS: ClassVar = ("Agent", "Grade", "95% interval", "Wins held", "Draws held", "Illegal")
 
     agent: str
     book: Book
@@ -98,8 +70,7 @@ class Grade:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of the grade."""
-        low, high = score_interval(self.held.astype(np.float64))
-        return min(100 * low, self.grade), max(100 * high, self.grade)
+        return grade_interval(self.held)
 
     @property
     def illegal(self) -> int:
@@ -116,48 +87,28 @@ class Grade:
             losses.append(Loss(opening, record.positions()[len(before)], last, record))
         return losses
 
-    def compare(self, other: "Grade") -> Comparison:
+    def compare(self, other: "Grade") -> Difference:
         """This grade less another from the same book."""
         books = (self.book, instance("What a grade is compared with", other, Grade).book)
         if books[0].digest != books[1].digest:
-            first, second = (
-                f"the {book.title} book of {describe(book.game)} ({len(book):,} openings)"
-                for book in books
-            )
+            first, second = (f"{describe(book.game)}, {book}" for book in books)
             raise InvalidArgumentError(
-                f"Grades compare only on the same openings, but these are of {first} and {second}."
+                f"Grades compare only on the same positions, but these are of {first} and {second}."
             )
         low, high = difference_interval(self.held.astype(np.float64), other.held.astype(np.float64))
-        return Comparison(
+        return Difference(
             self.agent, other.agent, self.grade - other.grade, (100 * low, 100 * high)
         )
 
     def __repr__(self) -> str:
-        return printable(f"{self.agent} at {describe(self.book.game)}: {self.summary()}")
-
-    def _repr_html_(self) -> str:
-        return as_html(grades_layout([self]))
-
-    def summary(self) -> str:
-        """The grade in a few words."""
-        book, (low, high) = self.book, self.interval
-        rounds = " of one round" if book.game.has_rounds else ""
-        forfeits = f", {self.illegal} lost by illegal moves" if self.illegal else ""
-        return (
-            f"grade {self.grade:.1f} ({low:.1f} to {high:.1f}) on {len(book):,} {book.title} "
-            f"openings{rounds} (overlap {book.overlap:.1%}){forfeits}"
+        figures = "{:.1f} ({:.1f} to {:.1f})".format(self.grade, *self.interval)
+        return printable(
+            f"{self.agent} at {describe(self.book.game)}: grade {figures} on {self.book}"
         )
 
-    def cells(self) -> tuple[str, ...]:
-        """This grade as a row of a table under `HEADINGS`."""
-        won = self.book.owed > 0
-        return (
-            self.agent,
-            f"{self.grade:.1f}",
-            "{:.1f} to {:.1f}".format(*self.interval),
-            *(f"{self.held[group].sum()}/{group.sum()}" for group in (won, ~won)),
-            str(self.illegal),
-        )
+    def layout(self) -> Layout:
+        """The grade, beside the baselines'."""
+        return grades_layout([self])
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`. `GameRecord.from_dict` reads each loss's record."""
@@ -189,76 +140,84 @@ class Grade:
 @free_of_charge
 def grade(
     agent: AgentLike,
-    game: Game | str,
-    split: str = "test",
+    game: GameLike | None = None,
+    split: str = "validation",
     seed: int = 0,
     *,
-    book: str = "openings",
+    book: str = "unseen",
     limit: int | None = None,
     records: PathLike | None = None,
     progress: bool = True,
 ) -> Grade:
-    """The share of won or drawn openings in which an agent gets that result against `perfect`.
+    """The share of won or drawn positions in which an agent gets that result against `perfect`.
 
     Args:
         agent: Anything that `make_agent` takes.
-        game: The game or its name. A match is graded on one round.
-        split: The part of the book: "test" to publish, "validation" to steer by.
-        seed: Draws the agent's random choices. The openings and the opponent are fixed.
-        book: "openings", which lie near the usual start, or "unseen", which training does not meet.
-        limit: Grade only on the first so many openings, for a slow agent.
-        records: A folder to save each lost opening in, as game-000123.json for opening 123.
+        game: The game or its name, by default the agent's own. A match is graded on one round.
+        split: The part of the book: "validation" to steer by, "test" to publish.
+        seed: Draws the agent's random choices. The positions and the opponent are fixed.
+        book: "unseen", which training does not meet, or "openings", near the usual start.
+        limit: Grade only on the first so many positions, for a slow agent.
+        records: A folder to save each lost game in, as game-000123.json for position 123.
         progress: Show a progress bar, in a terminal or a notebook.
     """
-    player = make_agent(agent, as_game(game).single_round())
+    game = as_game(named := game_for([agent], game))
+    (player,) = make_agents([agent], game.single_round(), named)
     seed, progress = whole_number("seed", seed, 0, MAX_SEED), flag("progress", progress)
     limit = MAX_BATCH if limit is None else whole_number("limit", limit, 1, MAX_BATCH)
     with no_empty_folders(records):
         folder = None if records is None else prepare_records_folder(records)
-        openings = load_openings(game, split, book=book).first(limit)
-        result = grade_on(openings, player, seed, progress=progress, for_report=True)
+        positions = load_openings(game, split, book=book).first(limit)
+        result = grade_on(positions, player, seed, progress=progress)
     if folder:
         for loss in result.losses:
             loss.record.save(folder / f"game-{loss.opening:06}.json")
     return result
 
 
-@free_of_charge
-def grade_on(
-    book: Book, agent: AgentLike, seed: int = 0, *, progress: bool = True, for_report: bool = False
-) -> Grade:
-    """`grade` on a book that is at hand, or a part of one.
-
-    `for_report`, it asks for the agent's opinions now, since the agent may go on learning.
-    """
-    player = make_agent(agent, book.game)
+def grade_on(book: Book, player: PackedAgent, seed: int, *, progress: bool) -> Grade:
+    """`grade` on a book that is at hand. It asks for opinions now, as the agent may learn on."""
     result = Grade(str(player.name), book, seed, *book.play(player, seed, progress=progress))
-    if not (for_report and hasattr(player, "policy")):
-        return result
     own_turns = [
         position
-        for loss in result.losses[:LOSSES_IN_A_REPORT]
+        for loss in (result.losses[:LOSSES_IN_A_REPORT] if has_opinions(player) else ())
         for position in loss.record.positions()[: len(loss.record.moves) + loss.record.forfeit]
         if position.player == loss.position.player
     ]
     return replace(result, _opinions=opinions(player, own_turns))
 
 
-def comparisons(results: Sequence[Grade]) -> list[Comparison]:
+def told_apart(results: Sequence[Grade]) -> list[Grade]:
+    """`results`, with a number after each name that several share."""
+    names = display_names([result.agent for result in results])
+    return [r if r.agent == n else replace(r, agent=n) for r, n in zip(results, names, strict=True)]
+
+
+def differences(results: Sequence[Grade]) -> list[Difference]:
     """Every pair of `results`, the higher grade less the lower."""
-    ranked = sorted(results, key=lambda result: -result.grade)
+    ranked = sorted(told_apart(results), key=lambda result: -result.grade)
     return [higher.compare(lower) for higher, lower in itertools.combinations(ranked, 2)]
 
 
 def grades_layout(results: Sequence[Grade]) -> Layout:
     """Grades from one book, the baselines' beside them, and their paired differences."""
-    book = results[0].book
-    layout: Layout = [
-        f"The grade at {game_title(book.game)}",
-        f"{book.summary()}.",
-        Table(Grade.HEADINGS, [result.cells() for result in results]),
-        f"Baselines: {', '.join(f'{k} {v:.1f}' for k, v in book.baselines.items())} (seed 0)",
+    results = told_apart(results)
+    return [
+        *ladder_layout(results[0].book, [(g.agent, g.grade, g.interval) for g in results]),
+        *(f"{g.agent} lost {g.illegal} positions by illegal moves." for g in results if g.illegal),
+        *differences_layout(differences(results)),
     ]
-    if differences := comparisons(results):
-        layout.append(Table(Comparison.HEADINGS, [found.cells() for found in differences]))
-    return layout
+
+
+def ladder_layout(book: Book, grades: Iterable[tuple[str, float, Interval]]) -> Layout:
+    """The one table of agents' names, grades and intervals on `book`, and then the baselines'."""
+    rows = [
+        (name, f"{grade:.1f}", "{:.1f} to {:.1f}".format(*ends)) for name, grade, ends in grades
+    ]
+    named = {name for name, *_ in rows}
+    rows += [(n, f"{g:.1f}", "") for n, g in reversed(book.yardsticks.items()) if n not in named]
+    return [
+        f"The grade at {round_title(book.game)}, on {book}. Perfect play gets 100.",
+        *[NO_UNSEEN_BOOK] * book.stands_in,
+        Table(("Agent", "Grade", "95% interval"), rows),
+    ]

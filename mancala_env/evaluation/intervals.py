@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from mancala_env.arrays import Doubles
+from mancala_env.support.arrays import Bools, Doubles
 
 Z_95 = 1.959964
+Interval = tuple[float, float]
 
 
 def score_interval(scores: Doubles) -> tuple[float, float]:
@@ -26,6 +27,12 @@ def score_interval(scores: Doubles) -> tuple[float, float]:
     centre = (mean + spread / 2) / (1 + spread)
     half_width = math.sqrt(spread * mean * (1 - mean) + spread**2 / 4) / (1 + spread)
     return max(min(centre - half_width, mean), 0.0), min(max(centre + half_width, mean), 1.0)
+
+
+def grade_interval(held: Bools) -> Interval:
+    """The same from 0 to 100, for the grade of an agent that `held` some positions [N]."""
+    (low, high), grade = score_interval(held.astype(np.float64)), 100 * int(held.sum()) / len(held)
+    return min(100 * low, grade), max(100 * high, grade)
 
 
 def difference_interval(first: Doubles, second: Doubles) -> tuple[float, float]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mancala_env.arrays import Doubles
 from mancala_env.evaluation.intervals import Z_95
+from mancala_env.support.arrays import Doubles
 
 _ELO_PER_LOGIT = 400 / np.log(10)
 _IMAGINED_GAMES = 1.0

@@ -1,4 +1,4 @@
-"""A round robin over paired openings."""
+"""A round robin over paired starts."""
 
 import itertools
 from collections import Counter
@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from mancala_env.agents.baselines import RandomAgent
-from mancala_env.agents.registry import AgentLike, make_agent, make_agents
-from mancala_env.arrays import Doubles
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.evaluation.evaluate import play_matches
-from mancala_env.evaluation.protocol import RANDOM_OPENINGS, Protocol
+from mancala_env.agents.registry import AgentLike, game_for, listed, make_agent, make_agents
 from mancala_env.evaluation.ratings import elo_ratings
-from mancala_env.files import PathLike, no_empty_folders
+from mancala_env.evaluation.starts import Starts
 from mancala_env.records.record import prepare_records_folder
-from mancala_env.render.tables import Layout, Table, as_html, game_title, short_repr
-from mancala_env.rules.game import Game, as_game, free_of_charge
+from mancala_env.render.layout import LaidOut, Layout, Table, short_repr
+from mancala_env.rules.counting import free_of_charge
+from mancala_env.rules.game import GameLike
+from mancala_env.support.arrays import Doubles
+from mancala_env.support.errors import InvalidArgumentError
+from mancala_env.support.files import PathLike, no_empty_folders
 
 MAX_AGENTS = 200
 
@@ -46,22 +46,16 @@ class Standing:
     lead_interval: tuple[float, float] | None = None
 
 
-@dataclass(frozen=True)
-class Tournament:
-    """What `tournament` found. `games` is for each pairing, and `standings` has the best first."""
+@dataclass(frozen=True, repr=False)
+class Tournament(LaidOut):
+    """What `tournament` found. `standings` has the best first."""
 
-    game: Game
-    seed: int
-    games: int
+    starts: Starts
     standings: list[Standing]
-    protocol: Protocol = RANDOM_OPENINGS
 
     def __repr__(self) -> str:
         ratings = ", ".join(f"{standing.agent} {standing.elo:.0f}" for standing in self.standings)
-        return short_repr(f"Tournament at {self.game.title}, Elo: {ratings}")
-
-    def _repr_html_(self) -> str:
-        return as_html(self.layout())
+        return short_repr(f"Tournament at {self.starts.game.title}, Elo: {ratings}")
 
     def layout(self) -> Layout:
         """The ratings and the cross table."""
@@ -78,9 +72,9 @@ class Tournament:
         ]
         others = (f"v {n + 1}" for n in range(len(names)))
         return [
-            f"{game_title(self.game)}, {self.games} games a pairing, seed {self.seed}",
+            self.starts.title,
             Table(("Agent", "Elo", "95% interval", "Lead over the next", *others), rows),
-            self.protocol.caveat(self.game),
+            *self.starts.notes(),
             *(
                 f"{standing.agent} forfeited {standing.forfeits} games by illegal moves."
                 for standing in self.standings
@@ -91,31 +85,30 @@ class Tournament:
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
         standings = [asdict(standing) for standing in self.standings]
-        shared = self.protocol.to_dict(self.game, self.seed)
-        return {**shared, "games": self.games, "standings": standings}
+        return {**self.starts.to_dict(), "standings": standings}
 
 
 @free_of_charge
 def tournament(
     agents: Iterable[AgentLike],
-    game: Game | str,
-    games: int = 200,
+    game: GameLike | None = None,
+    games: int | None = None,
     seed: int = 0,
     *,
-    openings: str = "random",
-    split: str = "test",
-    book: str = "openings",
+    openings: str = "contested",
+    split: str = "validation",
+    book: str = "unseen",
     records: PathLike | None = None,
 ) -> Tournament:
     """Let every agent play every other, and rate them. `random` joins in as the anchor.
 
-    The arguments are as in `evaluate`.
+    The arguments are as in `evaluate`, but a pairing has 200 games by default.
     """
-    protocol = Protocol.of(openings, split, book)
-    game = protocol.played(as_game(game))
-    players = make_agents(agents, game)
+    named = game_for(agents := listed(agents), game)
+    starts = Starts.of(named, games, 200, seed, openings, split, book)
+    players = make_agents(agents, starts.game, named)
     if not any(type(player) is RandomAgent for player in players):
-        players.append(make_agent("random", game))
+        players.append(make_agent("random", starts.game))
     if not 2 <= len(players) <= MAX_AGENTS:
         raise InvalidArgumentError(
             f"A tournament takes 2 to {MAX_AGENTS} agents, random included, not {len(players)}."
@@ -124,9 +117,9 @@ def tournament(
     pairs = [(players[i], players[j]) for i, j in pairings]
     with no_empty_folders(records):
         folder = None if records is None else prepare_records_folder(records)
-        matches = play_matches(game, pairs, games, seed, folder, protocol)
+        matches = starts.play(pairs, folder, shown=True)
 
-    scores = np.zeros((games // 2, len(players), len(players)))
+    scores = np.zeros((starts.games // 2, len(players), len(players)))
     forfeits = np.zeros(len(players), np.int64)
     for (first, second), match in zip(pairings, matches, strict=True):
         scores[:, first, second] = match.scores.reshape(-1, 2).sum(axis=1)
@@ -148,7 +141,7 @@ def tournament(
         )
         for i in order
     ]
-    return Tournament(game, int(seed), int(games), standings, protocol)
+    return Tournament(starts, standings)
 
 
 def _lead(scores: Doubles, agent: int, below: int) -> tuple[float, tuple[float, float]]:

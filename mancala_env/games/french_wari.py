@@ -41,6 +41,7 @@ facing hole, and your move ends. If the player to move has no counters, the othe
 remain. More counters wins.
 After 200 moves without a capture, each player takes the counters in their own holes."""
     solver_reach: ClassVar = {7: 5}
+    unseen_counters: ClassVar = {40: range(22, 31)}
 
     @inlined
     def lap(self, board: Board, hole: int) -> Lap:

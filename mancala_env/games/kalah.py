@@ -28,7 +28,7 @@ from mancala_env.sowing import (
 class _Options(NamedTuple):
     holes_per_row: HolesPerRow
     counters_per_hole: CountersPerHole
-    empty_capture: Annotated[int, Option((False, True), False)]
+    empty_capture: Annotated[bool, Option((False, True), False)]
 
 
 class Kalah(_Options, Rules):
@@ -50,6 +50,7 @@ When either row is empty, each player takes what is in their own row. More count
     cannot_go_on = "A game of Kalah is over as soon as either row is empty."
     table_boards = 3_000_000
     solver_reach: ClassVar = {5: 4, 6: 3, 7: 2}
+    unseen_counters: ClassVar = {48: range(22, 29)}
 
     @inlined
     def lap(self, board: Board, hole: int) -> Lap:
@@ -77,7 +78,7 @@ When either row is empty, each player takes what is in their own row. More count
         hole = max(last.landing, 0)
         own = (last.landing != STORE) & ((hole >= last.board.width) == state.player)
         board, opposite = lift(last.board, facing(last.board, hole))
-        if own & (count(board, hole) == 1) & ((opposite > 0) | (self.empty_capture > 0)):
+        if own & (count(board, hole) == 1) & ((opposite > 0) | self.empty_capture):
             return Lap(lift(board, hole)[0], hole, last.taken + opposite + 1, False)
         return last
 

@@ -66,7 +66,7 @@ The winner of a round owns a hole for every four counters taken, and one for thr
 all holes are refilled, and the other player starts. The opening, three counters from each of the
 starter's holes sown as one lap, is played for you. Owning all twelve holes wins the match; so does
 taking more counters in its last round."""
-    cannot_go_on = "An unfinished round of Lam Waladach has more than four counters on the board."
+    cannot_go_on = "Lam Waladach is not played on with four counters or fewer."
     match_fields: ClassVar = {"own_holes": HOLES, "starts_next": 1, "rounds_left": 1, "opens": 2}
     table_boards = 3_000_000  # Its endings loop for up to 200 moves, which a search handles badly.
     suite_groups = (25, range(8, 41, FOUR))

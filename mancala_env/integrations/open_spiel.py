@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.agents.base import Agent
-from mancala_env.arrays import Ints, PositionRows
-from mancala_env.checks import brief, require
+from mancala_env.agents.base import Agent, PackedAgent
+from mancala_env.engine.random_play import streams_from
 from mancala_env.engine.state import STALL
 from mancala_env.envs.terms import Terms
-from mancala_env.errors import InvalidArgumentError, InvalidPositionError
 from mancala_env.rules import packing
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, GameLike
 from mancala_env.rules.options import options_of
 from mancala_env.rules.position import Position
 from mancala_env.rules.registry import game_names
+from mancala_env.support.arrays import Ints, Packed
+from mancala_env.support.checks import brief, require
+from mancala_env.support.errors import InvalidArgumentError, InvalidPositionError
 
 __all__ = ["as_agent", "load_game"]
 
@@ -29,7 +30,7 @@ _PARAMETERS: dict[str, Any] = {}  # Of each name, as it was last registered.
 
 
 def load_game(
-    game: Game | str, *, observation: str = "counts", start: str = "usual", **options: Any
+    game: GameLike, *, observation: str | None = None, start: str | None = None, **options: Any
 ) -> Any:
     """A `pyspiel.Game`. The arguments are as in `make`, and a deal is a chance node a counter.
 
@@ -40,10 +41,11 @@ def load_game(
     return _Game(terms)
 
 
-def as_agent(player: Any, game: Game | str, *, observation: str = "counts") -> Agent:
+def as_agent(player: Any, game: GameLike, *, observation: str | None = None) -> Agent:
     """An agent from a bot or a policy, or from a list with one for each seat.
 
-    It is shown each position as a new state, with no history. A policy's moves are sampled.
+    It is shown each position as a new state, and a bot is restarted there. A policy's moves are
+    sampled. One that tries no moves counts as playing from `observation`, as the steps track asks.
     """
     players = list(player) if isinstance(player, list | tuple) else [player, player]
     if len(players) != 2 or not all(map(_can_play, players)):
@@ -130,8 +132,12 @@ class _State(_spiel.State):  # type: ignore[misc]
 
     def __init__(self, game: _Game, position: Position | None) -> None:
         super().__init__(game)
-        self.first, self._dealing = position, (0,) * 2 * game.terms.game.holes_per_row
+        self._dealing = (0,) * 2 * game.terms.game.holes_per_row
+        self._meter = game.terms.game.meter  # A copied state loads its game by name, uncounted.
         self._arrive(position)
+
+    def __deepcopy__(self, _memo: object) -> Any:
+        return self.clone()
 
     def current_player(self) -> Any:
         if self.position is None:
@@ -160,7 +166,7 @@ class _State(_spiel.State):  # type: ignore[misc]
     def _apply_action(self, action: int) -> None:
         game = self.get_game().terms.game
         if self.position:
-            self._arrive(game.play(self.position, action))
+            self._arrive(game.counted(self._meter).play(self.position, action))
             return
         holes = list(self._dealing)
         holes[packing.as_action(action, len(holes))] += 1
@@ -178,7 +184,7 @@ class _State(_spiel.State):  # type: ignore[misc]
 
 class _Observer:
     def __init__(self, terms: Terms, *, recalls: bool) -> None:
-        self._terms, self._recalls = terms, recalls
+        self._terms = terms
         self.tensor = None if recalls else np.zeros(terms.encoding.size, np.float32)
         self.dict = {} if recalls else {"observation": self.tensor}
 
@@ -191,28 +197,42 @@ class _Observer:
             self._terms.encoding.fill(packed, np.array([player]), self.tensor[None])
 
     def string_from(self, state: _State, player: int) -> str:
-        if not self._recalls:
-            return str(state)
-        return f"{state.first.to_text() if state.first else 'dealt'}: {state.history_str()}"
+        """Even with perfect recall. The past tells nothing more, and an agent is not shown it."""
+        return str(state)
 
 
-class _Agent(Agent):
+class _Agent(PackedAgent):
     def __init__(self, game: _Game, players: list[Any]) -> None:
         super().__init__(game.terms.game)
         self.name, self._spiel_game, self._players = type(players[0]).__name__, game, players
+        if not any(isinstance(player, _spiel.Bot) for player in players):
+            self.observation = game.terms.encoding.name
 
-    def choose(self, states: PositionRows, rng: np.random.Generator) -> Ints:
-        return np.array(
-            [self._move(each, rng) for each in self.game.to_positions(states)], np.int64
-        )
+    def _decide(self, packed: Packed, streams: Ints) -> Ints:
+        positions = self.game.to_positions(packing.unpack(self.game.rules, packed))
+        streams[:] = streams_from(streams)
+        return np.array(list(map(self._move, positions, streams.tolist())), np.int64)
 
-    def _move(self, position: Position, rng: np.random.Generator) -> int:
+    def _move(self, position: Position, seed: int) -> int:
         state, player = self._spiel_game.new_initial_state(position), self._players[position.player]
         if isinstance(player, _spiel.Bot):
+            if type(player).restart_at is _spiel.Bot.restart_at:  # OpenSpiel's own only raises.
+                player.restart()
+            else:
+                player.restart_at(state)
             return int(player.step(state))
-        chances = player.action_probabilities(state)
+        try:
+            chances = player.action_probabilities(state)
+        except (KeyError, _spiel.SpielError):
+            chances = {}
         weights = np.array(list(chances.values()), np.float64)
-        return int(rng.choice(list(chances), p=weights / weights.sum()))
+        if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
+            raise InvalidArgumentError(
+                f"The policy {self.name} gives {brief(chances) if chances else 'nothing'} in "
+                f"position '{position.to_text()}', where it must give probabilities. A table has "
+                "them only for the positions that its own game can reach."
+            )
+        return int(np.random.default_rng(seed).choice(list(chances), p=weights / weights.sum()))
 
 
 def _register(game: Game) -> None:

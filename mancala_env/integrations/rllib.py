@@ -1,4 +1,4 @@
-"""RLlib: both seats as a `MultiAgentEnv`, and a masked module for PPO."""
+"""RLlib: both seats as a `MultiAgentEnv`."""
 
 import warnings
 from collections.abc import Mapping
@@ -7,17 +7,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from mancala_env.checks import brief, require
 from mancala_env.envs.aec import AGENTS, make
 from mancala_env.envs.resets import any_seed, reset_options, short_seed
-from mancala_env.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
-from mancala_env.integrations.preview import PreviewNetwork, masked
+from mancala_env.support.checks import brief, require
+from mancala_env.support.errors import IllegalActionError, InvalidArgumentError, ResetNeededError
 
-__all__ = ["MancalaMultiAgentEnv", "PreviewModule"]
+__all__ = ["MancalaMultiAgentEnv"]
 
 _MultiAgentEnv: Any = require("ray.rllib.env.multi_agent_env", "rllib").MultiAgentEnv
-_TorchModule: Any = require("ray.rllib.core.rl_module.torch", "rllib").TorchRLModule
-_ValueFunction: Any = require("ray.rllib.core.rl_module.apis", "rllib").ValueFunctionAPI
 
 
 class MancalaMultiAgentEnv(_MultiAgentEnv):  # type: ignore[misc]
@@ -52,7 +49,7 @@ class MancalaMultiAgentEnv(_MultiAgentEnv):  # type: ignore[misc]
     def step(self, action_dict: dict[str, int]) -> Any:
         """Play the mover's action. An agent is paid all it has earned when it next observes."""
         env = self._env
-        if not env.agents or all(env.terminations.values()):
+        if not env.agents or any([*env.terminations.values(), *env.truncations.values()]):
             raise ResetNeededError("No game is under way. Call reset() first.")
         mover = env.agent_selection
         if not isinstance(action_dict, Mapping) or mover not in action_dict:
@@ -63,13 +60,13 @@ class MancalaMultiAgentEnv(_MultiAgentEnv):  # type: ignore[misc]
             warnings.warn(f"{brief(idle)} is not to move. Its action is not played.", stacklevel=2)
         env.step(action_dict[mover])
         self._has_moved.add(mover)
-        over = all(env.terminations.values())
+        over, cut = all(env.terminations.values()), all(env.truncations.values())
         # An agent that never had a turn has no episode to end.
-        agents = sorted(self._has_moved) if over else [env.agent_selection]
+        agents = sorted(self._has_moved) if over or cut else [env.agent_selection]
         rewards = {agent: env._cumulative_rewards[agent] for agent in agents}
         infos = {agent: dict(env.infos[agent]) for agent in agents}
-        ends = dict.fromkeys([*agents, "__all__"], over)
-        return self._observe(*agents), rewards, ends, {"__all__": False}, infos
+        ends, cuts = (dict.fromkeys([*agents, "__all__"], each) for each in (over, cut))
+        return self._observe(*agents), rewards, ends, cuts, infos
 
     def render(self) -> Any:
         """Text, pixels or a window, by the config's "render_mode"."""
@@ -92,28 +89,4 @@ class MancalaMultiAgentEnv(_MultiAgentEnv):  # type: ignore[misc]
                 "action_mask": view["action_mask"].astype(np.float32),
             }
             for agent, view in views.items()
-        }
-
-
-class PreviewModule(_TorchModule, _ValueFunction):  # type: ignore[misc]
-    """A `PreviewNetwork` as a masked RLModule. Pass `model_config={"game": name}`."""
-
-    def setup(self) -> None:
-        """Build the network."""
-        self.network = PreviewNetwork(self.model_config["game"])
-
-    def compute_values(self, batch: dict[str, Any], embeddings: Any = None) -> Any:
-        """The value [B] of each observation."""
-        return self.network(batch["obs"]["observations"])[1] if embeddings is None else embeddings
-
-    def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
-        logits, _ = self.network(batch["obs"]["observations"])
-        return {"action_dist_inputs": masked(logits, batch["obs"]["action_mask"])}
-
-    def _forward_train(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
-        logits, values = self.network(batch["obs"]["observations"])
-        # RLlib hands "embeddings" back to compute_values, which saves a second pass.
-        return {
-            "action_dist_inputs": masked(logits, batch["obs"]["action_mask"]),
-            "embeddings": values,
         }

@@ -1,26 +1,23 @@
-"""Stable-Baselines3: the vector environment as a `VecEnv`, and a policy for `MaskablePPO`."""
+"""Stable-Baselines3: the vector environment as a `VecEnv`."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from torch import Tensor, nn
 
-from mancala_env.arrays import Floats
-from mancala_env.checks import brief, require, whole_number
 from mancala_env.envs.one_seat import Opponents
 from mancala_env.envs.resets import reset_options
 from mancala_env.envs.vector_env import MancalaVectorEnv
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.integrations.preview import PreviewNetwork
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import GameLike
+from mancala_env.support.arrays import Floats
+from mancala_env.support.checks import brief, require, whole_number
+from mancala_env.support.errors import InvalidArgumentError
 
-__all__ = ["MancalaVecEnv", "PreviewPolicy"]
+__all__ = ["MancalaVecEnv"]
 
 _VecEnv: Any = require("stable_baselines3.common.vec_env", "sb3").VecEnv
-_Policy: Any = require("sb3_contrib.common.maskable.policies", "sb3").MaskableActorCriticPolicy
 
 _ONE_GAMES_NAME = {name: f"single_{name}" for name in ("observation_space", "action_space")}
 _METHODS_OF_ONE_GAME = ("action_masks", "render", "reset")
@@ -33,7 +30,7 @@ class MancalaVecEnv(_VecEnv):  # type: ignore[misc]
     pool of opponents, so a call that would change those for some `indices` only is refused.
     """
 
-    def __init__(self, game: Game | str, num_envs: int, **settings: Any) -> None:
+    def __init__(self, game: GameLike, num_envs: int, **settings: Any) -> None:
         if "autoreset_mode" in settings:
             raise InvalidArgumentError("Leave out autoreset_mode: SB3 restarts a game at once.")
         self.env = MancalaVectorEnv(game, num_envs, autoreset_mode="same_step", **settings)
@@ -168,49 +165,3 @@ def _infos(info: dict[str, Any], rows: list[int] | slice = slice(None)) -> list[
         {"action_mask": mask, "seat": seat, "illegal": illegal}
         for mask, seat, illegal in zip(*columns, strict=True)
     ]
-
-
-class _Heads(nn.Module):
-    """A `PreviewNetwork` in the shape of SB3's `MlpExtractor`."""
-
-    def __init__(self, game: Game | str) -> None:
-        super().__init__()
-        self.network = PreviewNetwork(game)
-
-    def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
-        logits, value = self.network(observation)
-        return logits, value.unsqueeze(-1)
-
-    def forward_actor(self, observation: Tensor) -> Tensor:
-        return self.forward(observation)[0]
-
-    def forward_critic(self, observation: Tensor) -> Tensor:
-        return self.forward(observation)[1]
-
-
-class PreviewPolicy(_Policy):  # type: ignore[misc]
-    """A `PreviewNetwork` as a `MaskablePPO` policy. Pass `policy_kwargs={"game": name}`."""
-
-    def __init__(self, *args: Any, game: str, **kwargs: Any) -> None:
-        self._game = game
-        super().__init__(*args, **kwargs)
-        # A saved policy passes SB3's defaults back, so only other values are the user's.
-        stock = {"net_arch": {"pi": [64, 64], "vf": [64, 64]}, "activation_fn": nn.Tanh}
-        for name, default in stock.items():
-            if getattr(self, name) != default:
-                warnings.warn(f"PreviewPolicy has fixed layers: {name} is unused.", stacklevel=2)
-
-    @property
-    def network(self) -> PreviewNetwork:
-        """The network being trained."""
-        return self.mlp_extractor.network
-
-    def _build(self, lr_schedule: Callable[[float], float]) -> None:
-        self.mlp_extractor = _Heads(self._game)
-        self.action_net, self.value_net = nn.Identity(), nn.Identity()
-        self.optimizer = self.optimizer_class(
-            self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs
-        )
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), "game": self._game}

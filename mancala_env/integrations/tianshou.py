@@ -5,12 +5,12 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from mancala_env.arrays import Bools, Floats
-from mancala_env.checks import require
 from mancala_env.envs.gym_env import MancalaGymEnv
 from mancala_env.envs.one_seat import Opponents
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import GameLike
 from mancala_env.rules.position import Position
+from mancala_env.support.arrays import Bools, Floats
+from mancala_env.support.checks import require
 
 __all__ = ["make_env"]
 
@@ -38,7 +38,7 @@ class _MaskInObservation(gymnasium.ObservationWrapper[dict[str, Any], Any, Float
         return {"obs": observation, "mask": self.action_masks()}
 
 
-def make_env(game: Game | str, **settings: Any) -> _MaskInObservation:
+def make_env(game: GameLike, **settings: Any) -> _MaskInObservation:
     """The Gymnasium environment, with its arguments and methods, observing a dict.
 
     It holds "obs" [F] and "mask" [A].

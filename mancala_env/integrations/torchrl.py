@@ -5,9 +5,9 @@ from typing import Any
 
 import torch
 
-from mancala_env.checks import require
 from mancala_env.envs.aec import AGENTS, make
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import GameLike
+from mancala_env.support.checks import require
 
 __all__ = ["make_env", "random_policy"]
 
@@ -70,7 +70,7 @@ class _BothSeats(_PettingZooWrapper):  # type: ignore[misc]
 
 
 def make_env(
-    game: Game | str,
+    game: GameLike,
     *,
     device: torch.device | str | int | None = None,
     seed: int | None = None,

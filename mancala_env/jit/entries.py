@@ -14,16 +14,17 @@ import numba
 import numpy as np
 from numba.core import caching, compiler, event, serialize
 
-from mancala_env.cache import Shelf, digest, sources
-from mancala_env.errors import FileError, InvalidArgumentError
 from mancala_env.jit.fingerprint import fingerprint, has_source_file
 from mancala_env.jit.fragments import Function, register
-from mancala_env.progress import is_silent
+from mancala_env.support.cache import Shelf, digest, sources
+from mancala_env.support.errors import FileError, InvalidArgumentError
+from mancala_env.support.progress import is_watched, say
 
 _TOOLS = (sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__)
 _SHELF = Shelf("compiled", digest(sources(Path(__file__).parent)))
 # Any other setting of Numba, such as NUMBA_OPT, may change the code that it makes.
 _HARMLESS_SETTINGS = re.compile("THREAD|CACHE|CUDA|WARN|COLOR")
+_CALLED_FROM_C: list[Any] = []
 
 
 def compiled(function: Function) -> Function:
@@ -40,6 +41,15 @@ def compiled(function: Function) -> Function:
 
     register(call, function, allocates=True)
     return cast(Function, call)
+
+
+def c_address(function: Callable[[int], int], kind: type) -> int:
+    """Where C code can call `function`, of one int64, for ever. It uses a `kind` of rules."""
+    name = function.__qualname__ = f"{function.__module__}.{fingerprint(function)}"
+    _CALLED_FROM_C.append(entry := _cached(function, name, kind))
+    entry.compile((numba.int64,))
+    (made,) = entry.overloads.values()
+    return int(made.library.get_pointer_to_function(made.fndesc.llvm_cfunc_wrapper_name))
 
 
 def around_compiling(before: Callable[[], None], after: Callable[[], None]) -> None:
@@ -69,8 +79,12 @@ def _entry(call: Any, function: Any, kind: Any) -> Any:
 
     name = f"{function.__module__}.{function.__qualname__}.{fingerprint(function, kind)}"
     with_named_tuple.__qualname__ = name
-    decorate = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    entry = decorate(with_named_tuple if hasattr(kind, "_fields") else function)
+    chosen = with_named_tuple if hasattr(kind, "_fields") else function
+    return _cached(chosen, name, kind, no_cfunc_wrapper=True)
+
+
+def _cached(function: Any, name: str, kind: type, **options: bool) -> Any:
+    entry = numba.njit(nogil=True, error_model="numpy", **options)(function)
     entry._cache = _Cache(_SHELF if has_source_file(kind) else None, name)
     return entry
 
@@ -109,5 +123,5 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
 @functools.cache
 def _announce() -> None:
-    if sys.stderr is not None and sys.stderr.isatty() and not is_silent():
-        print("mancala-env is compiling, once. Later runs start at once.", file=sys.stderr)
+    if is_watched():
+        say("mancala-env is compiling, once. Later runs start at once.")

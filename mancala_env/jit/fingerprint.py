@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.cache import digest
+from mancala_env.support.cache import digest
 
 _LIBRARIES = {"numba", "llvmlite", "numpy", *sys.stdlib_module_names}
 _PLAIN = (int, float, complex, str, bytes, range, slice, enum.Enum, np.generic, np.dtype)

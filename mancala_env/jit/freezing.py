@@ -6,6 +6,7 @@ what is compiled, however much later, are the same rules whatever a notebook red
 
 import functools
 import linecache
+import operator
 import re
 import traceback
 from collections.abc import Callable
@@ -15,19 +16,31 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from mancala_env.errors import RulesError
 from mancala_env.jit.fingerprint import is_library, members_of, names_in, package_of
 from mancala_env.jit.fragments import register
+from mancala_env.support.errors import RulesError
 
 # Lines that Numba puts ahead of the cause.
 _PREAMBLE = re.compile(r"Failed in \w+ mode pipeline|\s*$")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_COMPARISONS = (operator.eq, operator.ne, operator.contains)
 _NUMBERS = {int: types.int64, bool: types.boolean}
 
 
 def is_users(value: Any) -> bool:
     """Whether a function, a class or a module is neither ours nor a library's."""
     return not is_library(value) and package_of(value) != "mancala_env"
+
+
+def names_used(kind: type) -> set[str]:
+    """Every name that the user's methods of `kind` mention, or the helpers that those call."""
+    names, waiting = set[str](), list(members_of(kind).values())
+    for function in waiting:
+        if isinstance(function, FunctionType) and is_users(function):
+            new = set(names_in(function.__code__)) - names
+            names |= new
+            waiting += map(function.__globals__.get, new)
+    return names
 
 
 def freeze(kind: type, base: type) -> Any:
@@ -81,6 +94,14 @@ def _compile(function: FunctionType, returns: Any, job: Callable[[], Any]) -> An
         cause = next((line for line in lines if not _PREAMBLE.match(line)), type(error).__name__)
         line = _line_at_fault(error, function.__code__.co_filename)
         raise _mistake(function, line, cause) from None
+    for step, signature in result.type_annotation.calltypes.items():
+        compares = getattr(step, "op", None) == "binop" and step.fn in _COMPARISONS
+        if compares and sum(map(_is_text, signature.args)) == 1:
+            cause = (
+                "It compares a number with text, and the two are never equal. An option of names "
+                "holds the index of the one chosen, so compare it with that index"
+            )
+            raise _mistake(function, step.loc.line, cause)
     found = result.signature.return_type
     is_number = isinstance(found, types.Integer | types.Boolean)
     if not (is_number if returns in (int, bool) else _fits(found, returns)):
@@ -89,6 +110,11 @@ def _compile(function: FunctionType, returns: Any, job: Callable[[], Any]) -> An
             wanted += f"({', '.join(f'{name}: {of.__name__}' for name, of in fields.items())})"
         raise _mistake(function, None, f"It must always return {wanted}, but it returns {found}")
     return result
+
+
+def _is_text(found: Any) -> bool:
+    """Whether the Numba type `found` is of a string, or of a collection of them."""
+    return bool(types.unliteral(getattr(found, "dtype", found)) == types.unicode_type)
 
 
 def _fits(found: Any, annotation: Any) -> bool:

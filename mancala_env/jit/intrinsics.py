@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Columns, Floats, Mask
+from mancala_env.support.arrays import Columns, Floats, Mask
 
 
 def _heed_signals(_typing: Any) -> Any:

@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Floats
 from mancala_env.jit.intrinsics import emit_prefetch
+from mancala_env.support.arrays import Floats
 
 LANES = 32
 

@@ -10,10 +10,7 @@ from typing import Any
 
 import torch
 
-from mancala_env.advice import worded
-from mancala_env.checks import brief, check_format, one_of
-from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
-from mancala_env.files import PathLike, as_path
+from mancala_env.migrations import CHECKPOINT, CONFIG
 from mancala_env.networks.design import (
     Design,
     NetworkLike,
@@ -27,21 +24,21 @@ from mancala_env.networks.model import Model
 from mancala_env.networks.tensor_files import (
     Content,
     as_metadata,
+    file_bytes,
     json_field,
     read_tensors,
-    write_tensors,
 )
 from mancala_env.networks.weights import Tensors, as_stored, plain, uncompiled
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.rules.observation import OBSERVATION_VERSION
 from mancala_env.search.guided import SEARCHES
+from mancala_env.support.advice import worded
+from mancala_env.support.checks import brief, check_format, one_of
+from mancala_env.support.errors import FileError, InvalidArgumentError, MancalaError
+from mancala_env.support.files import LATEST, PathLike, as_path, write_atomically
 
-CHECKPOINT_FORMAT = 1
 MAX_CHECKPOINT_BYTES = 4 << 30
-LATEST = "latest.safetensors"
-"""The checkpoint that stands for a run folder."""
 
-_AS_FIRST_RELEASED = {"algorithm": '"minimax"', "input": '"features"', "module": "null"}
 _NAME_THE_NETWORK = "add :network={0} to the agent's name"
 
 
@@ -69,19 +66,13 @@ class Checkpoint:
     def save(self, path: PathLike) -> None:
         """Write the file, whole or not at all, and only if it would open and play the same."""
         try:
-            contents = self._checked_contents({})
+            contents, _ = self.as_file({})
         except MancalaError as error:
             raise FileError(f"Not writing {path}. {error}") from None
-        write_tensors(path, "checkpoint", *contents)
+        write_atomically(path, contents)
 
-    def reopened(self, exact: Mapping[torch.Tensor, torch.Tensor]) -> "Checkpoint":
-        """What `save` and `load_checkpoint` would give, with `exact` values for some parameters."""
-        weights, _ = self._checked_contents(exact)
-        return dataclasses.replace(self, network=self.design.load(self.game, weights))
-
-    def _checked_contents(
-        self, exact: Mapping[torch.Tensor, torch.Tensor]
-    ) -> tuple[Tensors, dict[str, str]]:
+    def as_file(self, exact: Mapping[torch.Tensor, torch.Tensor]) -> tuple[bytes, Tensors]:
+        """What `save` writes and the weights in it, with `exact` values for some parameters."""
         if not isinstance(self.game, Game):
             raise FileError(f"Its game must be a Game, not {brief(self.game)}.")
         design, network = self.design, uncompiled(self.network)
@@ -93,7 +84,6 @@ class Checkpoint:
             )
         model = Model(design.spec(self.game), network)
         fields = {
-            "format_version": CHECKPOINT_FORMAT,
             "options": self.game.options,
             "observation_version": OBSERVATION_VERSION,
             "features_version": FEATURES_VERSION,
@@ -113,7 +103,7 @@ class Checkpoint:
             weights = as_stored({name: exact.get(t, t) for name, t in held.items()})
             read_back = _design(metadata, design.kind if design.module else None, "")
             model.check_copy(_assemble(weights, metadata, read_back, self.game).network)
-        return weights, metadata
+        return file_bytes(CHECKPOINT, weights, metadata), weights
 
 
 def load_checkpoint(
@@ -131,8 +121,6 @@ def load_checkpoint(
     game of the same sizes becomes a checkpoint of `game`.
     """
     path = as_path(path)
-    if os.path.isdir(path):
-        path /= LATEST
     kind = None if network is None else find_network(network)
 
     def assemble(tensors: Tensors, metadata: dict[str, str]) -> Checkpoint:
@@ -155,8 +143,17 @@ def read_weights(path: Path) -> Tensors:
     return _read(path, lambda tensors, _: {plain(name): t for name, t in tensors.items()})
 
 
+def trained_game(path: Path) -> Game:
+    """The game of a checkpoint file or a run folder."""
+    return _read(
+        path, lambda _, stored: Game(stored.get("game", ""), **json_field(stored, "options", dict))
+    )
+
+
 def _read(path: Path, assemble: Callable[[Tensors, dict[str, str]], Content]) -> Content:
-    return read_tensors(path, "checkpoint", CHECKPOINT_FORMAT, MAX_CHECKPOINT_BYTES, assemble)
+    return read_tensors(
+        path / LATEST if os.path.isdir(path) else path, CHECKPOINT, MAX_CHECKPOINT_BYTES, assemble
+    )
 
 
 def _assemble(tensors: Tensors, metadata: dict[str, str], design: Design, game: Game) -> Checkpoint:
@@ -165,7 +162,8 @@ def _assemble(tensors: Tensors, metadata: dict[str, str], design: Design, game: 
     if not finite or any(buffer.isnan().any() for buffer in network.buffers()):
         raise FileError("Some of its weights are NaN or infinite.")
     origin = {"config": dict, "seed": int | None, "cost": dict}
-    return Checkpoint(game, design, network, *(json_field(metadata, *of) for of in origin.items()))
+    config, seed, cost = (json_field(metadata, *field) for field in origin.items())
+    return Checkpoint(game, design, network, config and CONFIG.read(config), seed, cost)
 
 
 def _game(metadata: dict[str, str], design: Design, wanted: Game, transfer: bool) -> Game:
@@ -178,7 +176,7 @@ def _game(metadata: dict[str, str], design: Design, wanted: Game, transfer: bool
     try:
         own = Game(name, **options)
     except InvalidArgumentError as error:
-        if not transfer or "sizes" not in metadata:
+        if not transfer:
             cause = f"It plays {brief(name)}, not {describe(wanted)}. {error} {advice}"
             raise FileError(cause) from None
         sizes = json_field(metadata, "sizes", list)
@@ -201,7 +199,7 @@ def _game(metadata: dict[str, str], design: Design, wanted: Game, transfer: bool
 
 
 def _design(metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice: str) -> Design:
-    field = functools.partial(json_field, _AS_FIRST_RELEASED | metadata)
+    field = functools.partial(json_field, metadata)
     check_format("features", field("features_version", int), FEATURES_VERSION)
     check_format("observation", field("observation_version", int), OBSERVATION_VERSION, oldest=0)
     algorithm = one_of("algorithm", field("algorithm", str), SEARCHES)

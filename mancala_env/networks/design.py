@@ -8,9 +8,6 @@ from typing import Any
 import torch
 from torch import nn
 
-from mancala_env.checks import brief, one_of, whole_number
-from mancala_env.errors import InvalidArgumentError, MancalaError
-from mancala_env.importing import import_named
 from mancala_env.networks.features import feature_size
 from mancala_env.networks.model import Model, Spec
 from mancala_env.networks.network import Network
@@ -20,6 +17,9 @@ from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain
 from mancala_env.rules.game import Game, encoding_of, round_rules
 from mancala_env.rules.observation import OBSERVATIONS
 from mancala_env.search.guided import SEARCHES
+from mancala_env.support.checks import brief, one_of, whole_number
+from mancala_env.support.errors import InvalidArgumentError, MancalaError
+from mancala_env.support.importing import import_named
 
 INPUTS = ("features", *OBSERVATIONS)
 
@@ -53,6 +53,19 @@ class Design:
             tree = tree_size(game.rules, reach)
         sizes = inputs + tree, game.num_actions, search.values(game)
         return Spec(game, *sizes, name, search.sees_score, tree, reach)
+
+    def is_worth_a_gpu(self, game: Game) -> bool:
+        """Whether the network is the user's, or has more weights than the default one."""
+        if self.module:
+            return True
+        shape = default_network(self.algorithm, game)
+        default = Design(shape, self.algorithm, shape.pop("input"))
+        with torch.device("meta"):
+            own, usual = (
+                sum(weight.numel() for weight in design.build(game).parameters())
+                for design in (self, default)
+            )
+        return own > usual
 
     def build(self, game: Game, seed: int | None = None) -> nn.Module:
         """A new network in eval mode. A user's is tried once, and raises if it does not fit."""
@@ -96,6 +109,16 @@ class Design:
                 f"{type(error).__name__}: {error}"
             ) from error
         return network
+
+
+def default_network(algorithm: str, game: Game) -> dict[str, Any]:
+    """The input and the shape of the built-in network, where a config says nothing."""
+    if SEARCHES[algorithm].sees_score:
+        shape = {"width": 128, "blocks": 2, "pattern_width": 64, "lookahead": 0, "reach": 0}
+        return {"input": "preview", **shape}
+    reach = 20 if game.name == "lam_waladach" else 14  # Its trees are narrower.
+    shape = {"width": 96, "blocks": 2, "pattern_width": 0, "lookahead": 32, "reach": reach}
+    return {"input": "features", **shape}
 
 
 def check_input(algorithm: str, name: object) -> str:

@@ -9,13 +9,10 @@ from typing import NamedTuple
 
 import torch
 
-from mancala_env.checks import one_of
-from mancala_env.errors import InvalidArgumentError
+from mancala_env.support.checks import one_of
+from mancala_env.support.errors import InvalidArgumentError
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
-
-# Before it, Apple's GPU has no embedding_bag. torch's version compares by number, not as text.
-_FIRST_TORCH_FOR_MPS = "2.10"
 
 _COUNTING = threading.Lock()
 _threads_at_rest: list[int] = []
@@ -32,23 +29,23 @@ class Hardware(NamedTuple):
 
 
 def pick_device(
-    name: str, index: int = 0, say: Callable[[str], object] = warnings.warn
+    name: str, worth_a_gpu: bool, index: int = 0, say: Callable[[str], object] = warnings.warn
 ) -> torch.device:
     """The device called `name`. `index` spreads ranks over GPUs.
 
-    "auto" prefers a GPU, and if it passes over one, has `say` tell the user why.
+    "auto" takes CUDA for a network that is `worth_a_gpu`, and has `say` tell of a card that fails.
+    It never takes MPS, which compiles a graph for each of our hundreds of batch sizes.
     """
     name = one_of("device", name, DEVICES)
-    if name in ("auto", "cuda") and torch.cuda.is_available():
+    if (name == "cuda" or (name == "auto" and worth_a_gpu)) and torch.cuda.is_available():
         card = torch.device("cuda", index % max(torch.cuda.device_count(), 1))
         if not (fault := _fault_of(card)):
             return card
         if name == "cuda":
             raise InvalidArgumentError(f"{fault} Or use the device 'cpu'.")
         say(f"The GPU is left idle. {fault}")
-    if name in ("auto", "mps") and torch.backends.mps.is_available():
-        if name == "mps" or torch.__version__ >= _FIRST_TORCH_FOR_MPS:
-            return torch.device("mps")
+    elif name == "mps" and torch.backends.mps.is_available():
+        return torch.device("mps")
     elif name in ("cuda", "mps"):
         raise InvalidArgumentError(f"torch finds no {name} device here. Use 'cpu' or 'auto'.")
     return torch.device("cpu")

@@ -4,7 +4,6 @@ The features leave out the score and `quiet`: neither changes how many counters 
 of the stall. For the built-in network's lookahead they go on with the nodes of `tree.py`.
 """
 
-from mancala_env.arrays import Floats, Packed
 from mancala_env.engine.batched import successors
 from mancala_env.engine.board import count
 from mancala_env.engine.rules import Rules
@@ -20,6 +19,7 @@ from mancala_env.rules.description import (
     describe_moves,
     describe_played,
 )
+from mancala_env.support.arrays import Floats, Packed
 
 FEATURES_VERSION = 1
 

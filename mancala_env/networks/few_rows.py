@@ -10,13 +10,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mancala_env.arrays import Floats
 from mancala_env.jit import add_in_any_order, compiled, inlined
 from mancala_env.networks import lookahead_kernel
 from mancala_env.networks.features import PATTERN_LEVELS
 from mancala_env.networks.lookahead import Lookahead
 from mancala_env.networks.network import Block, Network
 from mancala_env.networks.tree import PER_NODE
+from mancala_env.support.arrays import Floats
 
 FEW = 4
 """The stand-in pays for up to this many searches at once, if each scores more positions than it."""

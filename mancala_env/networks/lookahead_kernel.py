@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Floats, Ints
 from mancala_env.jit import compiled, inlined
 from mancala_env.jit.lanes import (
     LANES,
@@ -23,6 +22,7 @@ from mancala_env.jit.lanes import (
     write,
 )
 from mancala_env.networks.tree import FIRST_NODE, LEAD, LINK, ROOT, WINDOWS
+from mancala_env.support.arrays import Floats, Ints
 
 Nodes = NDArray[np.int16]
 Table = tuple[NDArray[Any], Floats, tuple[int, int]]

@@ -10,15 +10,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mancala_env.arrays import Floats, Packed
-from mancala_env.checks import brief
 from mancala_env.engine.batched import random_openings
 from mancala_env.engine.storage import PLAYER, QUIET, column
-from mancala_env.errors import InvalidArgumentError
 from mancala_env.networks.devices import Hardware
 from mancala_env.networks.features import features, features_and_tree
 from mancala_env.networks.weights import unlike
 from mancala_env.rules.game import Game, encoding_of
+from mancala_env.support.arrays import Floats, Packed
+from mancala_env.support.checks import brief
+from mancala_env.support.errors import InvalidArgumentError
 
 # On a CPU torch compiles a bfloat16 product afresh for each new shape, so we use few shapes.
 _BFLOAT16_ROWS = 64
@@ -123,13 +123,13 @@ class Model:
                 if module.training != training:
                     module.train(training)
 
-    def trial_inputs(self, rows: int = 5) -> Tensor:
+    def sample_inputs(self, rows: int = 5) -> Tensor:
         """The input [rows, I] of some unlike positions."""
-        return self.inputs(trial_positions(self.spec.game, rows))
+        return self.inputs(sample_positions(self.spec.game, rows))
 
     def check(self) -> None:
         """Raise unless the network gives finite outputs of the right shapes, row by row."""
-        inputs, name = self.trial_inputs(), type(self.network).__name__
+        inputs, name = self.sample_inputs(), type(self.network).__name__
         together, alone = self.outputs(inputs), self.outputs(inputs[-1:])
         if not together.double().square().sum() < torch.finfo(torch.float32).max:
             raise InvalidArgumentError(
@@ -144,7 +144,7 @@ class Model:
 
     def check_copy(self, saved: nn.Module) -> None:
         """Raise unless `saved` computes what the network does. It moves to its device and type."""
-        like, inputs = self._like, self.trial_inputs(_ROWS_COMPARED)
+        like, inputs = self._like, self.sample_inputs(_ROWS_COMPARED)
         if Model(self.spec, saved.to(like.device))._like.dtype != like.dtype:
             getattr(saved, _CASTS[like.dtype])()
         if not alike(self.outputs(inputs), Model(self.spec, saved).outputs(inputs)):
@@ -188,7 +188,7 @@ def alike(first: Tensor, second: Tensor) -> bool:
     return torch.allclose(first.double(), second.double(), slack, slack, equal_nan=True)
 
 
-def trial_positions(game: Game, count: int) -> Packed:
+def sample_positions(game: Game, count: int) -> Packed:
     """Some unlike positions [count, 8], always the same."""
     return random_openings(game.rules, False, 6, np.arange(count))
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mancala_env.checks import whole_number
-from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit.lanes import LANES
 from mancala_env.networks.features import PATTERN_LEVELS
 from mancala_env.networks.lookahead import Lookahead
 from mancala_env.networks.model import Spec
 from mancala_env.networks.tree import MAX_REACH, WINDOWS
+from mancala_env.support.checks import whole_number
+from mancala_env.support.errors import InvalidArgumentError
 
 MAX_WIDTH, MAX_BLOCKS, MAX_LOOKAHEAD = 2048, 32, 256
 

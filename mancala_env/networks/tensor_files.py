@@ -10,47 +10,45 @@ import safetensors
 import safetensors.torch
 import torch
 
-from mancala_env.checks import check_format
-from mancala_env.errors import FileError, MancalaError
-from mancala_env.files import PathLike, check_readable, write_atomically
-from mancala_env.memory import explained_memory
 from mancala_env.networks.weights import Tensors
+from mancala_env.support.errors import FileError, MancalaError
+from mancala_env.support.files import check_readable
+from mancala_env.support.formats import Format, Stored
+from mancala_env.support.memory import explained_memory
 
 Content = TypeVar("Content")
 
 
-def write_tensors(path: PathLike, kind: str, tensors: Tensors, metadata: Mapping[str, str]) -> None:
-    """Write a safetensors file of some `kind`, with a checksum of all that it holds."""
+def file_bytes(form: Format, tensors: Tensors, metadata: Mapping[str, str]) -> bytes:
+    """A safetensors file of some `form`, with a checksum of all that it holds."""
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    metadata = {"kind": f"mancala-env {kind}", **metadata}
+    metadata = {"kind": str(form.kind), "format_version": str(form.version), **metadata}
     metadata["checksum"] = _checksum(tensors, metadata)
-    write_atomically(path, safetensors.torch.save(tensors, metadata))
+    return safetensors.torch.save(tensors, metadata)
 
 
 def read_tensors(
-    path: Path,
-    kind: str,
-    newest_format: int,
-    max_bytes: int,
-    assemble: Callable[[Tensors, dict[str, str]], Content],
+    path: Path, form: Format, max_bytes: int, assemble: Callable[[Tensors, Stored], Content]
 ) -> Content:
-    """What `assemble` makes of the tensors and metadata of a file from `write_tensors`.
+    """What `assemble` makes of the tensors and metadata of a file from `file_bytes`.
 
-    The file must be of that kind and format, and match its checksum if it has one.
+    The file must be of that `form`, and match its checksum if it has one. The form's steps find
+    the tensors in the metadata.
     """
+    kind = form.what
     size, damage = check_readable(path, kind, max_bytes).stat().st_size, ""
     try:
         with explained_memory(2 * size, "Reading it"):
             with safetensors.safe_open(path, "pt") as file:
                 metadata = file.metadata() or {}
-                if metadata.get("kind") != f"mancala-env {kind}":
-                    raise FileError(f"It is a safetensors file, but not a {kind} of mancala-env.")
-                check_format("format", json_field(metadata, "format_version", int), newest_format)
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
             checksum = metadata.pop("checksum", None)
             if checksum is not None and checksum != _checksum(tensors, metadata):
                 damage = " It is damaged or was edited: it does not match its checksum."
-            content = assemble(tensors, metadata)  # Even if damaged, as this may say where.
+            version = json.loads(metadata.get("format_version", "null"))
+            stored = form.read(metadata | {"format": version, "tensors": tensors})
+            # Even if damaged, as this may say where.
+            content = assemble(stored.pop("tensors"), stored)
     except MancalaError as error:
         raise FileError(f"Cannot use the {kind} {path}.{damage} {error}") from None
     except (safetensors.SafetensorError, OSError, RuntimeError, ValueError) as error:

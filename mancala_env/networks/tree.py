@@ -13,13 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Doubles, Floats, Ints, Packed, PackedWord
 from mancala_env.engine.batched import successors
 from mancala_env.engine.board import add, at_least
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, gain, is_over, margin, seen_by
 from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, inlined
+from mancala_env.support.arrays import Doubles, Floats, Ints, Packed, PackedWord
 
 Moves = tuple[Packed, Ints, Ints]
 """What `successors` gives."""

@@ -7,8 +7,8 @@ import numpy as np
 import safetensors.torch
 from torch import Tensor, nn
 
-from mancala_env.checks import brief
-from mancala_env.errors import InvalidArgumentError
+from mancala_env.support.checks import brief
+from mancala_env.support.errors import InvalidArgumentError
 
 Tensors = dict[str, Tensor]
 
@@ -31,6 +31,11 @@ def named_tensors(network: nn.Module) -> Tensors:
     """All parameters and buffers. One that two layers share comes under both names."""
     kinds = network.named_parameters, network.named_buffers
     return {plain(name): t for named in kinds for name, t in named(remove_duplicate=False)}
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> Tensors:
+    """Those whose names begin with `prefix`, without it."""
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
 
 def as_stored(tensors: Mapping[str, Tensor]) -> Tensors:

@@ -14,6 +14,11 @@ Opinion = dict[str, list[float]]
 """A figure for each action, under "policy" and "estimate", as far as the agent has those."""
 
 
+def has_opinions(agent: PackedAgent) -> bool:
+    """Whether `opinions` has anything to ask it."""
+    return hasattr(agent, "policy") or hasattr(agent, "action_values")
+
+
 def opinions(agent: PackedAgent, positions: Sequence[Position]) -> dict[Position, Opinion]:
     """What `agent` thinks of each of the unfinished `positions`.
 
@@ -24,7 +29,11 @@ def opinions(agent: PackedAgent, positions: Sequence[Position]) -> dict[Position
     if positions and hasattr(agent, "policy"):
         figures["policy"] = agent.policy(game.to_states(positions))
     in_one_round = make_agent(agent, game.single_round())
-    if positions and hasattr(in_one_round, "action_values"):
+    if (
+        positions
+        and hasattr(in_one_round, "action_values")
+        and getattr(agent, "values_moves", True)
+    ):
         states = game.to_states(replace(position, round=1) for position in positions)
         figures["estimate"] = in_one_round.action_values(states)
         for values, position in zip(figures["estimate"], positions, strict=True):

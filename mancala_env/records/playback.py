@@ -5,19 +5,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mancala_env.agents.base import PackedAgent
-from mancala_env.checks import printable
+from mancala_env.drawing import text
 from mancala_env.records.opinions import Opinion, opinions, picks
 from mancala_env.records.review import Review, obstacle
-from mancala_env.render import page, text
+from mancala_env.render import page
 from mancala_env.render.steps import Step, move_steps, opening_steps
-from mancala_env.rules.game import Game
+from mancala_env.rules.game import Game, unusual_settings
 from mancala_env.rules.position import Position
-from mancala_env.rules.trace import Trace
+from mancala_env.rules.trace import Trace, TracedLap
+from mancala_env.support.checks import printable
 
 Data = dict[str, Any]
 
 PERSON = "person"
-"""What a record calls somebody who played by hand. The viewer puts their row at the bottom."""
+"""What a record calls somebody who played by hand. The viewer puts their row at the bottom,
+and that of `perfect` at the top."""
 
 
 def playback(
@@ -42,6 +44,7 @@ def playback(
         turns[index]["move"] = _move(game, trace, names)
         if trace.opening:
             turns[index + 1]["note"] = text.opening_note(trace.after.round, names)
+            turns[index + 1]["forced"] = _forced(trace.opening, trace.after, names)
     if forfeit:
         turns[-1] |= {
             "over": True,
@@ -49,9 +52,12 @@ def playback(
             "status": text.forfeiture(positions[-1], names),
         }
     opened = start == game.initial() and game.opening()
+    if opened:
+        turns[0]["forced"] = _forced(opened, start, names)
     return {
         "names": names,
-        "near": int(names[1] == PERSON),
+        "near": int(names[1] == PERSON or (names[0] == "perfect" != names[1])),
+        "options": ", ".join(unusual_settings(game)),
         "letters": text.LETTERS[: len(start.holes)],
         "stores": game.has_stores,
         "match": game.rules.rounds() > 1,
@@ -161,6 +167,14 @@ def _move(game: Game, trace: Trace, names: Sequence[str]) -> Data:
         "events": text.events(trace, names),
         "steps": list(map(_step, move_steps(game, trace, names))),
     }
+
+
+def _forced(laps: Sequence[TracedLap], after: Position, names: Sequence[str]) -> Data:
+    """An opening, as the list of moves shows it."""
+    starter, taken = text.starter(after.round), sum(lap.captured for lap in laps)
+    extra = [f"Extra move for {names[starter]}, after capturing {taken}."]
+    outline = f"the opening of round {after.round}" + f", captures {taken}" * bool(taken)
+    return {"player": starter, "outline": outline, "events": extra * (after.player == starter)}
 
 
 def _step(step: Step) -> Data:

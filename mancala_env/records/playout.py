@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 
-from mancala_env.arrays import Ints, Packed
 from mancala_env.engine import batched
 from mancala_env.records.record import GameRecord
 from mancala_env.rules.game import Game, first_position
+from mancala_env.support.arrays import Ints, Packed
 
 
 class Playout:

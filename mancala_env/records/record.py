@@ -11,21 +11,34 @@ from typing import Annotated, Any, Self
 import pydantic
 
 from mancala_env.agents.registry import AgentLike, make_agent
-from mancala_env.checks import brief, check_format, flag, instance, unknown_name
-from mancala_env.errors import FileError, IllegalActionError, InvalidArgumentError, MancalaError
-from mancala_env.files import FileKind, PathLike, prepare_folder, read_json, write_atomically
+from mancala_env.drawing import notebook, svg, text
+from mancala_env.migrations import RECORD
 from mancala_env.records.playback import Data, replay_page, reviewed_playback
 from mancala_env.records.review import review_game
-from mancala_env.render import notebook, page, svg, text
-from mancala_env.render.tables import Layout, Table, as_html
-from mancala_env.rules.game import Game, free_of_charge, uncounted
+from mancala_env.render import page
+from mancala_env.render.layout import Layout, Table, as_html
+from mancala_env.rules.counting import free_of_charge
+from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
+from mancala_env.support.checks import brief, check_format, flag, instance
+from mancala_env.support.errors import (
+    FileError,
+    IllegalActionError,
+    InvalidArgumentError,
+    MancalaError,
+)
+from mancala_env.support.files import (
+    FileKind,
+    PathLike,
+    prepare_folder,
+    read_json,
+    write_atomically,
+)
+from mancala_env.support.formats import explained, keys_of
 
-RECORD_FORMAT = 1
 MAX_RECORD_BYTES = 4 << 20
 
-_KIND = "mancala-env game record"
 _MOVES_IN_REPR = 40
 _MOVES_WITHOUT_SCRIPTS = 100
 
@@ -42,19 +55,17 @@ class _Start(pydantic.BaseModel, extra="forbid", defer_build=True):
 
 
 class _Stored(pydantic.BaseModel, extra="forbid", strict=True, defer_build=True):
-    """What a file holds. Each description ends the sentence "… must be"."""
+    """What a file holds."""
 
     kind: str
     format: int
-    game: Annotated[str, pydantic.Field(description="a game's name")]
-    options: Annotated[dict[str, Any], pydantic.Field(description="a table of the game's options")]
-    rules_version: Annotated[int, pydantic.Field(description="a whole number")]
-    players: Annotated[
-        list[str], pydantic.Field(min_length=2, max_length=2, description="two names")
-    ]
-    start: Annotated[_Start, pydantic.Field(description="a position")]
-    moves: Annotated[list[Any], pydantic.Field(description="a list of actions")]
-    forfeit: Annotated[bool, pydantic.Field(description="true or false")]
+    game: str
+    options: dict[str, Any]
+    rules_version: int
+    players: Annotated[list[str], pydantic.Field(min_length=2, max_length=2)]
+    start: _Start
+    moves: list[Any]
+    forfeit: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,7 +87,11 @@ class GameRecord:
     forfeit: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "game", uncounted(instance("game", self.game, Game)))
+        object.__setattr__(
+            self,
+            "game",
+            instance("game", getattr(self.game, "game", self.game), Game).counted(None),
+        )
         instance("start", self.start, Position)
         object.__setattr__(self, "moves", _items("moves", self.moves))
         object.__setattr__(self, "players", _items("players", self.players))
@@ -146,8 +161,7 @@ class GameRecord:
     def to_dict(self) -> dict[str, Any]:
         """The record as its file holds it."""
         return {
-            "kind": _KIND,
-            "format": RECORD_FORMAT,
+            **RECORD.header,
             "game": self.game.name,
             "options": self.game.options,
             "rules_version": self.game.rules.version,
@@ -160,14 +174,11 @@ class GameRecord:
     @classmethod
     def from_dict(cls, stored: object) -> Self:
         """The inverse of `to_dict`. Every move is checked against the rules."""
-        if not isinstance(stored, dict) or stored.get("kind") != _KIND:
-            raise FileError("It is not a game record of mancala-env.")
-        check_format("record", stored.get("format"), RECORD_FORMAT)
+        stored = RECORD.read(stored)
         try:
             found = _Stored.model_validate(stored)
         except pydantic.ValidationError as error:
-            causes = dict.fromkeys(_explain(cause, stored) for cause in error.errors()[:3])
-            raise FileError(" ".join(causes)) from None
+            raise FileError(explained(error, keys_of(_Stored))) from None
         game, start = Game(found.game, **found.options), Position(**stored["start"])
         check_format("rules", found.rules_version, game.rules.version, oldest=0)
         game.to_states([start])
@@ -237,13 +248,3 @@ def _action(number: int, move: Any) -> int:
         with contextlib.suppress(TypeError):
             return operator.index(move)
     raise IllegalActionError(f"Move {number} must be an integer, not {brief(move)}.")
-
-
-def _explain(error: Any, stored: dict[str, Any]) -> str:
-    key, inner = error["loc"][0], error["loc"][-1]
-    model = _Start if len(error["loc"]) > 1 else _Stored
-    if error["type"] in ("extra_forbidden", "invalid_key"):
-        return unknown_name("key", inner, model.model_fields)
-    if error["type"] == "missing":
-        return f"The key {'.'.join(error['loc'])!r} is missing."
-    return f"{key!r} must be {_Stored.model_fields[key].description}, not {brief(stored[key])}."

@@ -6,16 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from mancala_env.agents.baselines import PerfectAgent
+from mancala_env.drawing.text import name_move
 from mancala_env.engine.storage import from_fields
-from mancala_env.errors import SolverLimitError
-from mancala_env.progress import progress_bar
-from mancala_env.render.text import name_move
 from mancala_env.rules.game import Game, round_rules
 from mancala_env.rules.position import Position, position_fields
 from mancala_env.rules.trace import Trace
 from mancala_env.solver.assumptions import why_unsolvable
 from mancala_env.solver.match import match_result, round_values
 from mancala_env.solver.solve import MAX_NODES, solve
+from mancala_env.support.errors import SolverLimitError
+from mancala_env.support.progress import progress_bar
 
 QUICK_NODES = 3_000_000
 """A limit for when somebody is waiting: a few seconds at most."""
@@ -149,8 +149,9 @@ def review_game(
     """Solve each round from its end backwards, as far as the solver is quick."""
     margins, results, given_up = {}, {}, set()
     result_of = _match_results(game)
-    with progress_bar() as bar:
-        for index in bar.track(range(len(positions))[::-1], description="Solving"):
+    with progress_bar("Solving", len(positions)) as bar:
+        for index in range(len(positions))[::-1]:
+            bar.update()
             position = positions[index]
             if position.round in given_up or game.is_over(position):
                 continue

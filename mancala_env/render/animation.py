@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from PIL import Image
 
-from mancala_env.files import FileKind, PathLike, write_atomically
-from mancala_env.render import text
+from mancala_env.drawing import text
+from mancala_env.drawing.scene import Scene
 from mancala_env.render.picture import paint, pixels
-from mancala_env.render.scene import Scene
 from mancala_env.render.steps import Step, move_steps
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace
+from mancala_env.support.files import FileKind, PathLike, write_atomically
 
 MAX_FRAMES = 1500
 

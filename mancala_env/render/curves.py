@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.arrays import Doubles
-from mancala_env.checks import one_of, printable
 from mancala_env.render.figures import literal_text, matplotlib, new_figure
+from mancala_env.support.arrays import Doubles
+from mancala_env.support.checks import printable
 
 Rows = Sequence[Mapping[str, Any]]
 """The reports of one run, in order. Each has a cost and, if it was taken, the measure."""
@@ -24,12 +24,11 @@ COSTS = {
 
 # The name of each measure that is drawn from 0 to 100, and what its values are multiplied by.
 _SHARES = {
-    "unseen_grade": ("unseen grade, validation book", 1),
-    "grade": ("grade, validation book", 1),
-    "keeps_outcome": ("keeps the outcome, validation suite (%)", 100),
-    "optimal": ("optimal moves, validation suite (%)", 100),
-    "score_vs_random": ("score against random (%)", 100),
-    "score_vs_greedy": ("score against greedy (%)", 100),
+    "grade": ("validation grade", 1),
+    "keeps_outcome": ("keeps the outcome without search (%)", 100),
+    "optimal": ("optimal moves without search (%)", 100),
+    "score_vs_random": ("score against random without search (%)", 100),
+    "score_vs_greedy": ("score against greedy without search (%)", 100),
 }
 # Okabe and Ito's colours. Markers and dashes tell lines apart without them.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -62,16 +61,16 @@ def draw(panels: Sequence[Panel], x: str = "seconds", note: str = "") -> Any:
     Several runs of a line give their mean, in a band from the worst to the best, over the costs
     that all of them span. The band of one run is its 95% interval, where the rows have one.
     """
-    x = one_of("x axis", x, COSTS)
     rows = math.ceil(len(panels) / _COLUMNS)
     columns = math.ceil(len(panels) / rows)
     legend = max(sum(_label(*line).count("\n") + 1 for line in p.lines.items()) for p in panels)
     width, height = _PANEL_INCHES[0], _PANEL_INCHES[1] + _LEGEND_LINE_INCHES * legend
     figure = new_figure((width * columns, height * rows))
-    labels = list(dict.fromkeys(label for panel in panels for label in panel.lines))
+    labels = dict.fromkeys(label for panel in panels for label in panel.lines)
+    styles = {label: number for number, label in enumerate(labels)}
     with literal_text():
         for place, panel in enumerate(panels, 1):
-            draw_panel(figure.add_subplot(rows, columns, place), panel, x, labels)
+            draw_panel(figure.add_subplot(rows, columns, place), panel, x, styles)
     notes = [note] if note else []
     if any(len(runs) > 1 for panel in panels for runs in panel.lines.values()):
         notes += ["Several runs: their mean and range. One run: its 95% interval, if it has one."]
@@ -89,13 +88,12 @@ def style_of(number: int) -> dict[str, str]:
     }
 
 
-def draw_panel(axes: Any, panel: Panel, x: str, labels: list[str]) -> None:
-    """One chart of `draw`. `labels` are those of all the figure's lines."""
+def draw_panel(axes: Any, panel: Panel, x: str, styles: Mapping[str, int]) -> None:
+    """One chart of `draw`. `styles` numbers the lines, which look the same in every panel."""
     name, scale = _SHARES.get(panel.measure, (panel.measure, 1))
     handles = []
     for label, runs in panel.lines.items():
-        style = style_of(labels.index(label))  # A line looks the same in every panel.
-        handles.append(_draw_line(axes, runs, x, panel.measure, scale, style))
+        handles.append(_draw_line(axes, runs, x, panel.measure, scale, style_of(styles[label])))
     axes.set_title(printable(panel.title), fontsize="medium", wrap=True)
     axes.set(xlabel=COSTS[x], ylabel=printable(name))
     axes.update_datalim([(0, 0)], updatey=False)
@@ -103,7 +101,7 @@ def draw_panel(axes: Any, panel: Panel, x: str, labels: list[str]) -> None:
     axes.set_xlim(left=0)
     if x != "seconds":
         axes.xaxis.set_major_formatter(matplotlib("ticker").EngFormatter(sep=""))
-    if panel.measure in ("grade", "unseen_grade"):
+    if panel.measure == "grade":
         axes.set_ylim(0, 102)
     elif panel.measure in _SHARES:
         axes.set_ylim(max(axes.get_ylim()[0], -1), min(axes.get_ylim()[1], 101))

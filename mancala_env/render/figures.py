@@ -1,18 +1,20 @@
 """Matplotlib figures, and the files that they go to. None of this needs a screen."""
 
+import base64
 import contextlib
 import functools
 import io
 import os
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mancala_env.checks import brief, require
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.files import FileKind, PathLike, as_path, prepare_file, write_atomically
+from mancala_env.support.checks import brief, require
+from mancala_env.support.errors import InvalidArgumentError, MissingDependencyError
+from mancala_env.support.files import FileKind, PathLike, as_path, prepare_file, write_atomically
 
 _KINDS = {"": FileKind.PNG, ".png": FileKind.PNG, ".pdf": FileKind.PDF, ".svg": FileKind.SVG}
 _importing = threading.Lock()
@@ -65,6 +67,15 @@ def picture_of(figure: Any, kind: FileKind) -> bytes:
     with literal_text(), matplotlib().rc_context({"pdf.fonttype": 42}):
         figure.savefig(picture, format=kind.name.lower(), dpi=120)
     return picture.getvalue()
+
+
+def embedded(draw: Callable[[], Any]) -> str:
+    """The figure that `draw` makes, as the `src` of an image. Without matplotlib, nothing."""
+    try:
+        picture = picture_of(draw(), FileKind.SVG)
+    except MissingDependencyError:
+        return ""
+    return f"data:image/svg+xml;base64,{base64.b64encode(picture).decode()}"
 
 
 def literal_text() -> Any:

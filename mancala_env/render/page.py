@@ -1,4 +1,4 @@
-"""HTML that needs no other file: whole pages, tables, and the viewer with its code inlined."""
+"""HTML that needs no other file: whole pages, and the viewer with its code inlined."""
 
 import base64
 import functools
@@ -6,11 +6,11 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping
-from html import escape
 from importlib import resources
 from typing import Any
 
-from mancala_env.render import palette
+from mancala_env.drawing import palette
+from mancala_env.support.checks import printable
 
 _MODULES = ("dom", "board", "graph", "panels", "sowing", "keys", "viewer", "live", "start")
 _STYLES = ("viewer.css", "board.css", "graph.css", "panels.css")
@@ -20,23 +20,22 @@ _MODULE_SYNTAX = re.compile(r"^import [^;]*;\n|^export ", re.MULTILINE)
 _UNSAFE = {ord(character): f"\\u{ord(character):04x}" for character in "<>&'"}
 
 
+def filled(template: str, /, **values: Any) -> str:
+    """One of `templates/`. Values are escaped and made printable, unless it marks them safe."""
+    return str(_templates().get_template(template).render(values))
+
+
 def document(title: str, body: str, *, served: bool = False) -> str:
     """A page around `body`. It can load nothing, and only a `served` one can call its server."""
-    policy = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
-    icon = ""
-    if f"<{_tag()} " in body:
-        icon = '<link rel="icon" href="data:,">'  # Or the browser would ask a server for one.
-        policy += f"; script-src 'sha256-{base64.b64encode(_digest(_script())).decode()}'"
-        body += f"\n<script>{_script()}</script>"
-    if served:
-        policy += "; connect-src 'self'"
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">\n'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
-        f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-        f"<title>{escape(title)}</title>{icon}\n"
-        f"<style>:root {{ {_colours()} }}\n{_asset('page.css')}</style>\n"
-        f"</head><body><main>\n{body}\n</main></body></html>\n"
+    script = _script() if f"<{_tag()} " in body else ""
+    return filled(
+        "page.html",
+        title=title,
+        body=body,
+        style=f":root {{ {_colours()} }}\n{_asset('page.css')}",
+        script=script,
+        script_digest=base64.b64encode(_digest(script)).decode(),
+        served=served,
     )
 
 
@@ -55,6 +54,18 @@ def viewer(data: Mapping[str, Any], place: str, fallback: str = _NO_SCRIPTS) -> 
 def notebook_viewer(data: Mapping[str, Any], fallback: str) -> str:
     """The viewer with its code, as the output of a notebook's cell."""
     return f"{viewer(data, 'notebook', fallback)}<script>{_script()}</script>"
+
+
+@functools.cache
+def _templates() -> Any:
+    import jinja2  # Slow to import, and an environment never needs it.
+
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("mancala_env.render"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
 
 
 @functools.cache

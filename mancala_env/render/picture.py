@@ -5,8 +5,8 @@ import functools
 import numpy as np
 import pygame
 
-from mancala_env.arrays import Bytes
-from mancala_env.render.scene import HEIGHT, WIDTH, Box, Scene, Words
+from mancala_env.drawing.scene import HEIGHT, WIDTH, Box, Scene, Words
+from mancala_env.support.arrays import Bytes
 
 _SCALE = 2  # Drawn this much larger and shrunk, which smooths the edges.
 _FONT_SCALE = 1.45  # pygame draws its own font this much smaller than it is asked to.

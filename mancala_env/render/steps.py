@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from mancala_env.render import text
+from mancala_env.drawing import text
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
 from mancala_env.rules.trace import Trace, TracedLap

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from mancala_env.arrays import Bytes
-from mancala_env.checks import one_of, require
-from mancala_env.render.scene import Scene
-from mancala_env.render.text import draw_board
+from mancala_env.drawing.scene import Scene
+from mancala_env.drawing.text import draw_board
 from mancala_env.rules.game import Game
 from mancala_env.rules.position import Position
+from mancala_env.support.arrays import Bytes
+from mancala_env.support.checks import one_of, require
 
 RENDER_MODES = ("ansi", "rgb_array", "human")
 FRAMES_PER_SECOND = 2

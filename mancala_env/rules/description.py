@@ -6,13 +6,13 @@ are hard for a network to predict and cheap to compute, which is why previews he
 
 import numpy as np
 
-from mancala_env.arrays import Doubles, Floats, Ints, Packed
 from mancala_env.engine.batched import best_gains, successors
 from mancala_env.engine.board import count, total
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, gain, holes_owned, is_over, seen_by, side
 from mancala_env.engine.storage import load
 from mancala_env.jit import compiled, inlined, write_fractions
+from mancala_env.support.arrays import Doubles, Floats, Ints, Packed
 
 PER_MOVE = 8
 AT_ONCE = 128

@@ -2,14 +2,12 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable
-from typing import Any, ParamSpec, TypeVar, cast
+from collections.abc import Iterable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mancala_env.arrays import Bools, Floats, Mask, Packed, PackedWord, PositionRows
-from mancala_env.checks import brief, one_of
 from mancala_env.engine import batched, move
 from mancala_env.engine.legality import is_legal, legal_actions
 from mancala_env.engine.rules import Rules
@@ -23,19 +21,18 @@ from mancala_env.engine.storage import (
     to_fields,
     to_packed,
 )
-from mancala_env.errors import InvalidArgumentError
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
-from mancala_env.rules.meter import Meter, free_steps
+from mancala_env.rules.meter import Meter
 from mancala_env.rules.observation import OBSERVATIONS, Encoding
 from mancala_env.rules.options import BOARD_OPTIONS, check_options, make_rules, options_of
 from mancala_env.rules.packing import VALID, fault_in, fields_of
 from mancala_env.rules.position import Position, position_from
 from mancala_env.rules.registry import find_game, imported, is_ours
 from mancala_env.rules.trace import Trace, TracedLap, trace_move, trace_opening
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from mancala_env.support.arrays import Bools, Floats, Mask, Packed, PackedWord, PositionRows
+from mancala_env.support.checks import brief, one_of
+from mancala_env.support.errors import InvalidArgumentError
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False, eq=False)
@@ -124,6 +121,17 @@ class Game:
         derived = object.__new__(Game)
         derived._set_up(self._kind, options)
         return derived
+
+    def counted(self, meter: Meter | None) -> "Game":
+        """This game, with its steps going to a trial's `meter`, or nowhere.
+
+        It equals the plain game, so a cache that is keyed by games must hold only uncounted ones.
+        """
+        if self.meter is meter:
+            return self
+        twin = object.__new__(Game)
+        vars(twin).update(vars(self), meter=meter)
+        return twin
 
     def single_round(self) -> "Game":
         """This game, ending after its first round."""
@@ -230,6 +238,15 @@ class Game:
         return dict(encoding_of(self, observation).slices)
 
 
+class HasGame:
+    """What stands wherever a game does, and brings more with it: a `Task`."""
+
+    game: Game
+
+
+GameLike = Game | HasGame | str
+
+
 def load_game(name: str, /, **options: Any) -> Game:
     """The rules of a game, such as "french_wari", under the options that its page lists.
 
@@ -238,56 +255,12 @@ def load_game(name: str, /, **options: Any) -> Game:
     return Game(imported(name), **options)
 
 
-def as_game(game: Game | str, /, **options: Any) -> Game:
-    """`game` itself or the game of that name, with `options` applied."""
+def as_game(game: GameLike, /, **options: Any) -> Game:
+    """`game` itself, a task's, or the game of that name, with `options` applied."""
+    game = game.game if isinstance(game, HasGame) else game
     if isinstance(game, Game):
-        return counted(game._under(game.options | options), game.meter) if options else game
+        return game._under(game.options | options).counted(game.meter) if options else game
     return load_game(game, **options)
-
-
-def counted(game: Game, meter: Meter | None) -> Game:
-    """`game`, with its steps going to `meter`.
-
-    It equals the plain game, so a cache that is keyed by games must hold only uncounted ones.
-    """
-    if game.meter is meter:
-        return game
-    twin = object.__new__(Game)
-    vars(twin).update(vars(game), meter=meter)
-    return twin
-
-
-def uncounted(game: Game) -> Game:
-    """`game` as it is outside any trial."""
-    return counted(game, None)
-
-
-def free_of_charge(function: Callable[P, T]) -> Callable[P, T]:
-    """`function` gets each `Game` uncounted, and the moves that agents try inside it are free."""
-
-    def plain(argument: Any) -> Any:
-        return uncounted(argument) if isinstance(argument, Game) else argument
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> T:
-        with free_steps():
-            return function(*map(plain, args), **{k: plain(v) for k, v in kwargs.items()})
-
-    return call
-
-
-def refuse_in_trial(game: Game, who: str, *, only_on_steps: bool = False) -> None:
-    """Raise if `game` is a trial's, which `who` would teach the answers or play uncounted."""
-    if game.meter and not game.meter.ended and (game.meter.is_budget or not only_on_steps):
-        cause = (
-            "under a budget of steps the moves of its search could not be counted"
-            if only_on_steps
-            else "a trial must learn without the answers"
-        )
-        raise InvalidArgumentError(
-            f"{who} refuses a trial's game, since {cause}. For anything but training, take the "
-            f"plain game: {game!r}."
-        )
 
 
 @functools.lru_cache(maxsize=256)
@@ -304,6 +277,23 @@ def describe(game: Game) -> str:
     """The name of `game` and the options that shape its rounds, as messages give them."""
     listed = ", ".join(round_settings(game))
     return f"{game.name} ({listed})" if listed else game.name
+
+
+def round_title(game: Game) -> str:
+    """The same as people write it, and that it is one round where the game can have several."""
+    listed = ", ".join([*round_settings(game), *["one round"] * game.has_rounds])
+    return f"{game.title} ({listed})" if listed else game.title
+
+
+def board_name(game: Game) -> str:
+    """The name of `game` with each option that makes its rounds unusual, as files are named."""
+    return "-".join([game.name, *unusual_settings(game)])
+
+
+def unusual_settings(game: Game) -> list[str]:
+    """Each option that shapes a round and is not the default, as `--set` takes it."""
+    usual, own = options_of(game._kind), round_rules(game.counted(None)).options
+    return [f"{k}={str(v).lower()}" for k, v in own.items() if v != usual[k].default]
 
 
 def round_settings(game: Game) -> list[str]:

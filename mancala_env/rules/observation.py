@@ -1,10 +1,10 @@
 """The one encoder of observations and action masks. `docs/observations.md` has it as tables."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
-from mancala_env.arrays import Columns, Floats, Ints, Mask, Packed
 from mancala_env.engine.legality import legal_actions
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import STALL, State, captured, is_over, margin, seen_by
@@ -12,6 +12,7 @@ from mancala_env.engine.storage import PLAYER, cell, column, get, load, new_colu
 from mancala_env.jit import compiled, inlined, write_fractions, write_pair
 from mancala_env.rules import description
 from mancala_env.rules.description import AT_ONCE, describe_board, describe_moves
+from mancala_env.support.arrays import Columns, Floats, Ints, Mask, Packed
 
 OBSERVATION_VERSION = 0
 OBSERVATIONS = ("counts", "one_hot", "preview")
@@ -44,6 +45,7 @@ class Encoding:
         self.slices = dict(zip(bounds, itertools.starmap(slice, edges), strict=True))
         self.high: Floats = np.concatenate(list(bounds.values()), dtype=np.float32)
         self.size = len(self.high)
+        self._counts = self.slices["lead_level"].start if name != "counts" else self.size
 
     def encode(self, packed: Packed, observers: Ints | None = None) -> tuple[Floats, Mask]:
         """New observations [B, F] and masks [B, A] for `observers` [B], by default the movers."""
@@ -61,11 +63,12 @@ class Encoding:
         """Fill what `encode_row` leaves of `seen` [B, F]. Returns the moves played to do so."""
         if self.name == "counts":
             return 0
-        start = self.slices["lead_level"].start
-        if self.name == "one_hot":
-            _add_levels(self._rules, packed, observers, seen, start)
-            return 0
-        return _add_previews(self._rules, packed, observers, seen, start)
+        return self.add_details(self._rules, packed, observers, seen, self._counts)
+
+    @property
+    def add_details(self) -> Callable[[Rules, Packed, Ints, Floats, int], int]:
+        """The compiled part of `complete`. Its last argument is the size of the counts."""
+        return {"one_hot": _add_levels, "preview": _add_previews}.get(self.name, _add_nothing)
 
 
 @compiled
@@ -74,8 +77,13 @@ def _encode(rules: Rules, packed: Packed, observers: Ints, observation: Floats, 
         encode_row(rules, load(rules, packed, row), observers[row], observation, mask, row)
 
 
+@inlined
+def _add_nothing(_rules: Rules, _packed: Packed, _observers: Ints, _seen: Floats, _at: int) -> int:
+    return 0
+
+
 @compiled
-def _add_levels(rules: Rules, packed: Packed, observers: Ints, seen: Floats, start: int) -> None:
+def _add_levels(rules: Rules, packed: Packed, observers: Ints, seen: Floats, start: int) -> int:
     for row in range(len(packed)):
         state, line = load(rules, packed, row), seen[row, start:]
         for at in range(len(line)):
@@ -84,6 +92,7 @@ def _add_levels(rules: Rules, packed: Packed, observers: Ints, seen: Floats, sta
             _WIDEST_LEAD + max(min(margin(state, observers[row]), _WIDEST_LEAD), -_WIDEST_LEAD)
         ] = 1
         describe_board(state, observers[row], line[2 * _WIDEST_LEAD + 1 :])
+    return 0
 
 
 @compiled

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.checks import brief, normal_name, one_of, unknown_name, whole_number
 from mancala_env.engine.rules import COUNTERS_PER_HOLE, USUAL_WIDTH, WIDTHS, Option, Rules
-from mancala_env.errors import InvalidArgumentError, RulesError
 from mancala_env.jit import inlined
+from mancala_env.support.checks import brief, normal_name, one_of, unknown_name, whole_number
+from mancala_env.support.errors import InvalidArgumentError, RulesError
 
 BOARD_OPTIONS = ("holes_per_row", "counters_per_hole")
 
 # Environments take these beside a game's options, so such an option would never reach the game.
 _TAKEN_NAMES = {
     *("game", "size", "seed", "start", "opening_moves", "observation", "reward", "illegal"),
-    *("threads", "opponent", "seat", "render_mode", "num_envs"),
+    *("threads", "opponent", "seat", "render_mode", "num_envs", "max_cycles"),
 }
 
 _hints = functools.cache(functools.partial(typing.get_type_hints, include_extras=True))
@@ -59,7 +59,7 @@ def check_options(kind: type[Rules], given: Mapping[str, Any]) -> dict[str, Any]
 def make_rules(kind: type[Rules], checked: Mapping[str, Any]) -> Rules:
     """The rules under the options that `check_options` returned."""
     fields = [
-        checked[name] if isinstance(option.values, range) else option.values.index(checked[name])
+        option.values.index(checked[name]) if isinstance(option.default, str) else checked[name]
         for name, option in options_of(kind).items()
     ]
     rules = kind(*fields)
@@ -92,11 +92,6 @@ def _checked(name: str, option: Option, value: object) -> Any:
 def _as_usual(rules: Any) -> Rules:
     kind: Any = type(rules)
     return _usual(kind)(*rules)
-
-
-def _usual_rules(kind: Any, *fields: int) -> Rules:
-    """What pickles from version 0.1 call."""
-    return _as_usual(kind(*fields))
 
 
 @functools.cache

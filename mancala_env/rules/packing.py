@@ -5,17 +5,21 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Ints, Packed, PackedWord, PositionRows
-from mancala_env.checks import brief
 from mancala_env.engine.batched import playable
 from mancala_env.engine.board import MAX_HOLES, Board, place, total
 from mancala_env.engine.legality import has_move
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import STALL, State, is_over
 from mancala_env.engine.storage import FIELDS, Fields, from_fields, to_fields
-from mancala_env.errors import IllegalActionError, InvalidArgumentError, InvalidPositionError
 from mancala_env.jit import compiled, inlined
 from mancala_env.rules.position import Position, position_fields
+from mancala_env.support.arrays import Bools, Ints, Packed, PackedWord, PositionRows
+from mancala_env.support.checks import brief
+from mancala_env.support.errors import (
+    IllegalActionError,
+    InvalidArgumentError,
+    InvalidPositionError,
+)
 
 _INT64 = np.dtype(np.int64)
 
@@ -52,6 +56,19 @@ def fault_in(rules: Rules, fields: Fields, finished_ok: bool) -> int:
     if not has_move(rules, state):
         return _NO_MOVE
     return VALID if rules.can_go_on(state) else _ENDED
+
+
+@inlined
+def is_position(rules: Rules, packed: Packed, row: int) -> bool:
+    """Whether a row of `packed` [B, 8], which may hold any bits at all, is a valid position."""
+    at = packed[np.uint64(row)]
+    low, high, pairs = at[0], at[1], 0x00FF00FF00FF00FF
+    # Summed in pairs of bytes, since a sum in one could wrap round to the right total.
+    sums = (low & pairs) + (low >> 8 & pairs) + (high & pairs) + (high >> 8 & pairs)
+    on_board, outside = sums * 0x0001000100010001 >> 48, (low | high) >> 8 * rules.width()
+    fits = 0 <= at[2] <= rules.counters() and at[3] == rules.counters() - on_board - at[2] >= 0
+    fields = (low, high, at[2], at[3], at[4], at[5], at[6], at[7])
+    return fits and not outside and fault_in(rules, fields, True) == VALID
 
 
 def refuse(rules: Rules, position: Position, fault: int, where: str = "") -> NoReturn:
@@ -169,6 +186,8 @@ def _as_int64(array: Any) -> Ints:
 
 
 def _describe(values: object, array: Any) -> str:
+    if array is None and type(values).__module__.startswith("jax"):
+        return "a JAX tracer. Inside jax.jit, use mancala_env.integrations.pgx.make"
     if array is None or array.dtype == object:
         return brief(values)
     return f"{array.dtype} of shape {array.shape}"

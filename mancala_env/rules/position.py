@@ -4,13 +4,14 @@ import dataclasses
 from collections.abc import Iterable
 from typing import Any, Protocol, Self
 
-from mancala_env.checks import brief, is_integer, whole_number
+from mancala_env.drawing import notebook, svg
 from mancala_env.engine.board import Board
 from mancala_env.engine.rules import COUNTERS_PER_HOLE, MAX_ROUNDS, USUAL_WIDTH, WIDTHS
 from mancala_env.engine.state import STALL, State, hole_of, holes_owned
 from mancala_env.engine.storage import Fields
-from mancala_env.errors import InvalidArgumentError, InvalidPositionError
 from mancala_env.rules.position_text import read_fields
+from mancala_env.support.checks import brief, is_integer, whole_number
+from mancala_env.support.errors import InvalidArgumentError, InvalidPositionError
 
 _HALF: Any = None
 
@@ -67,6 +68,12 @@ class Position:
                 f"or on other boards {COUNTERS_PER_HOLE[0]} to {COUNTERS_PER_HOLE[-1]} for each "
                 f"hole, not {brief(counters)}."
             )
+
+    def _repr_svg_(self) -> str:
+        return svg.board(self)
+
+    def _repr_html_(self) -> str:
+        return notebook.image(self, svg.board(self))
 
     def holes_of(self, player: int) -> tuple[int, ...]:
         """The holes that `player` owns, in sowing order: their action `a` lifts the `a`-th."""
@@ -136,6 +143,7 @@ def position_from(width: int, fields: Fields) -> Position:
 
 
 def _holes_in(game: _HasBoard | None) -> int | None:
+    game = getattr(game, "game", game)  # A task's.
     if game is not None and not hasattr(game, "holes_per_row"):
         raise InvalidArgumentError(f"game must be one from load_game, not {brief(game)}.")
     return None if game is None else 2 * game.holes_per_row

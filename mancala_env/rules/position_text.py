@@ -4,9 +4,9 @@ import itertools
 import re
 from typing import Any
 
-from mancala_env.checks import brief, unknown_name
 from mancala_env.engine.rules import USUAL_WIDTH, WIDTHS
-from mancala_env.errors import InvalidPositionError
+from mancala_env.support.checks import brief, unknown_name
+from mancala_env.support.errors import InvalidPositionError
 
 _NAMES = ("holes", "captured", "player", "quiet", "owned", "round")
 _WORD = re.compile(r"""([^\s,;/|()\[\]{}=:"']+)""")

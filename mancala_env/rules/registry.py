@@ -1,5 +1,6 @@
 """Games by name: ours, and those that a user has registered in this process."""
 
+import difflib
 import functools
 import re
 import secrets
@@ -9,15 +10,15 @@ from typing import Any, TypeVar
 
 import cloudpickle
 
-from mancala_env.advice import worded
-from mancala_env.checks import brief, normal_name, unknown_name
 from mancala_env.engine.rules import Rules
-from mancala_env.errors import InvalidArgumentError, RulesError
 from mancala_env.games import GAMES
-from mancala_env.importing import import_named, searching
-from mancala_env.jit.fingerprint import fingerprint
-from mancala_env.jit.freezing import freeze
+from mancala_env.jit.fingerprint import fingerprint, members_of
+from mancala_env.jit.freezing import freeze, names_used
 from mancala_env.rules.options import check_declared
+from mancala_env.support.advice import worded
+from mancala_env.support.checks import brief, normal_name, unknown_name
+from mancala_env.support.errors import InvalidArgumentError, RulesError
+from mancala_env.support.importing import import_named, searching
 
 Kind = TypeVar("Kind", bound=type[Rules])
 
@@ -36,6 +37,7 @@ def register_game(kind: Kind) -> Kind:
             "A game is a class that derives from a NamedTuple of its options and from "
             f"mancala_env.sowing.Rules, and {brief(kind)} is not."
         )
+    _check_spelling(kind)
     texts = [n for n in ("name", "title", "summary") if not isinstance(getattr(kind, n, 0), str)]
     methods = [n for n in ("lap", "next_turn") if getattr(kind, n) is getattr(Rules, n)]
     if texts or methods:
@@ -82,6 +84,20 @@ def find_game(name: object) -> type[Rules]:
 def is_ours(rules: Rules) -> bool:
     """Whether `rules` are those of a game that comes with the package."""
     return rules.name in GAMES
+
+
+def _check_spelling(kind: Any) -> None:
+    """Raise if something that nothing uses is named almost as one that `kind` leaves undefined."""
+    own = members_of(kind)
+    known = {name for name in (*vars(Rules), *Rules.__annotations__) if name[0] != "_"}
+    undefined = [name for name in known if own.get(name) is vars(Rules).get(name)]
+    for name in sorted(own.keys() - known - names_used(kind) - set(kind._fields)):
+        for meant in difflib.get_close_matches(normal_name(name), undefined, 1, 0.75):
+            if name[0] != "_":
+                raise RulesError(
+                    f"{kind.__name__} defines {name}, which nothing uses. Did you mean {meant}? If "
+                    "not, begin its name with an underscore."
+                )
 
 
 @functools.cache

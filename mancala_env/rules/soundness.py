@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Ints, Packed
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import (
@@ -19,6 +18,7 @@ from mancala_env.engine.storage import (
 )
 from mancala_env.rules import packing
 from mancala_env.rules.game import Game, first_position, observe_packed
+from mancala_env.support.arrays import Bools, Ints, Packed
 
 _GAMES, _MOST_MOVES = 1500, 250_000
 

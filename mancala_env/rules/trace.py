@@ -5,10 +5,11 @@ This runs the engine's own functions as plain Python, so that it can watch each 
 
 from dataclasses import dataclass
 
+from mancala_env.drawing import notebook, text
 from mancala_env.engine.board import Board, count
 from mancala_env.engine.move import conclude, go_on, sow_on
 from mancala_env.engine.rules import STORE, Lap, Rules, Sowing
-from mancala_env.engine.state import STALL, State, hole_of, is_over
+from mancala_env.engine.state import STALL, State, bank, hole_of, is_over
 from mancala_env.engine.storage import to_fields
 from mancala_env.rules.position import Position, position_from
 
@@ -31,7 +32,7 @@ class TracedLap:
     landing: int | None
     captured: int
     holes: tuple[int, ...]
-    path: tuple[int | None, ...] = ()
+    path: tuple[int | None, ...]
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Trace:
         round_counts: Both players' counters if the move ended a round, else None.
         opening: The laps of the next round's opening, if one was played.
         after: The same as `game.play(before, action)`.
+        impasse: Why the rules let no round go on from the board that the move left, if so.
     """
 
     before: Position
@@ -61,6 +63,13 @@ class Trace:
     round_counts: tuple[int, int] | None
     opening: tuple[TracedLap, ...]
     after: Position
+    impasse: str = ""
+
+    def __str__(self) -> str:
+        return "\n".join(text.narrate(self))
+
+    def _repr_html_(self) -> str:
+        return notebook.trace_html(self)
 
     @property
     def captured(self) -> int:
@@ -95,6 +104,7 @@ def trace_move(rules: Rules, state: State, action: int) -> Trace:
         round_counts=(moved.captured0, moved.captured1) if ended else None,
         opening=trace_opening(rules, after) if after.round > state.round else (),
         after=position_from(rules.width(), to_fields(after)),
+        impasse="" if rules.can_go_on(bank(state, last.board, last.taken)) else rules.cannot_go_on,
     )
 
 

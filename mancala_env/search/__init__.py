@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mancala_env.arrays import Floats, Packed
+from mancala_env.support.arrays import Floats, Packed
 
 Score = Callable[[Packed], tuple[Floats, Floats]]
 """From unfinished rows [B, 8] to policy logits [B, A] and value outputs [B, V]."""

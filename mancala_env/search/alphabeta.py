@@ -5,7 +5,6 @@ The search keeps its own stack, since Numba cannot cache recursive functions saf
 
 import numpy as np
 
-from mancala_env.arrays import Floats, Ints, Packed, PackedWord
 from mancala_env.engine.board import MAX_HOLES
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
@@ -14,6 +13,7 @@ from mancala_env.engine.state import State, gain, holes_owned, is_over, margin
 from mancala_env.engine.storage import FIELDS, PLAYER, load, store
 from mancala_env.jit import compiled, heed_signals, inlined
 from mancala_env.solver.search import insert_sorted
+from mancala_env.support.arrays import Floats, Ints, Packed, PackedWord
 
 _BEYOND = 1000
 # A frame: the window and the best value, all from its mover's side, and the moves yet to try.

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from mancala_env.arrays import Floats, Ints
-from mancala_env.checks import probability
 from mancala_env.rules.game import Game
 from mancala_env.search import gumbel, minimax
+from mancala_env.support.arrays import Floats, Ints
+from mancala_env.support.checks import probability
 
 
 class Search(NamedTuple):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.engine.rules import Rules
 from mancala_env.search import Score
 from mancala_env.search import gumbel_tree as tree
+from mancala_env.support.arrays import Floats, Ints, Packed
 
 # In play the margin keeps a small say, so that a round that is decided is still played well.
 _MARGIN_WEIGHT = 0.02

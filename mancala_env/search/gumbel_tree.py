@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Columns, Floats, Ints, Packed, PackedWord
 from mancala_env.engine.board import MAX_HOLES, count
 from mancala_env.engine.legality import has_move, legal_actions
 from mancala_env.engine.move import move
@@ -20,6 +19,7 @@ from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, margin
 from mancala_env.engine.storage import BLOCK, FIELDS, cell, get, load, put, store
 from mancala_env.jit import compiled, heed_signals, inlined, on_stack, prefetch
+from mancala_env.support.arrays import Columns, Floats, Ints, Packed, PackedWord
 
 # Q-values, stretched to lie from 0 to 1, count as logits times (_C_VISIT + most visits) * _C_SCALE.
 _C_VISIT, _C_SCALE = 50, 0.1

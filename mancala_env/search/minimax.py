@@ -6,12 +6,12 @@ Value output `k` is the logit of the mover winning more than `k` of the counters
 import numpy as np
 import torch
 
-from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.storage import ROUND, column
 from mancala_env.search import Score
 from mancala_env.search import minimax_tree as tree
 from mancala_env.search.minimax_tree import Forest, Settings
+from mancala_env.support.arrays import Floats, Ints, Packed
 
 # The margin keeps a small say, so that the agent still makes progress when it is sure to win.
 _OUTCOME_WEIGHT = 0.98

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Floats, Ints, Packed, PackedWord
 from mancala_env.engine.board import total
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
@@ -19,6 +18,7 @@ from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, captured, holes_owned, is_over, margin, take_own_sides
 from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, inlined
+from mancala_env.support.arrays import Floats, Ints, Packed, PackedWord
 
 UNSCORED = -1
 

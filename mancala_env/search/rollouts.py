@@ -3,7 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
 from mancala_env.engine.random_play import draw, random_action
@@ -11,6 +10,7 @@ from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, holes_owned, is_over, margin
 from mancala_env.engine.storage import load
 from mancala_env.jit import compiled, heed_signals, inlined
+from mancala_env.support.arrays import Floats, Ints, Packed
 
 _EXPLORATION = np.sqrt(2)
 

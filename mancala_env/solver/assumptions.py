@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Packed
 from mancala_env.engine import batched
 from mancala_env.engine.state import STALL
 from mancala_env.engine.storage import BOARD, CAPTURED, OWNED, PLAYER, QUIET, ROUND, column
 from mancala_env.rules.game import Game, observe_packed, round_rules
 from mancala_env.rules.registry import is_ours
 from mancala_env.rules.soundness import Breach, Moves, sample_moves
+from mancala_env.support.arrays import Bools, Packed
 
 _SCORES_TRIED = 4
 

@@ -12,7 +12,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from mancala_env.arrays import Bytes, Ints
 from mancala_env.engine.board import MAX_HOLES, Board, count, place, total
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
@@ -28,6 +27,7 @@ from mancala_env.engine.state import (
     take_own_sides,
 )
 from mancala_env.jit import compiled, heed_signals, inlined
+from mancala_env.support.arrays import Bytes, Ints
 
 SHARE, HORIZON = range(2)
 

@@ -13,17 +13,17 @@ from mancala_env.engine.board import total
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import State, end_round, margin
 from mancala_env.engine.storage import from_fields, to_packed
-from mancala_env.errors import SolverLimitError
-from mancala_env.rules.game import Game, as_game
+from mancala_env.rules.game import Game, GameLike, as_game
 from mancala_env.rules.position import Position, position_fields
 from mancala_env.solver.solve import MAX_NODES, node_limit, shared_solver, solve
+from mancala_env.support.errors import SolverLimitError
 
 RoundValue = Callable[[State], int]
 """The mover's final margin in a round, from its start."""
 
 
 def solve_match(
-    game: Game | str, position: Position, *, max_nodes: int = MAX_NODES
+    game: GameLike, position: Position, *, max_nodes: int = MAX_NODES
 ) -> dict[int, int]:
     """For each legal action, the mover's result of the whole game: +1, 0 or -1.
 

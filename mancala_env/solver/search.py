@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Bytes, Ints, Packed, PackedWord
 from mancala_env.engine.board import MAX_HOLES, total
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import best_gain, move
@@ -17,6 +16,7 @@ from mancala_env.engine.storage import FIELDS, load, store
 from mancala_env.jit import compiled, heed_signals, inlined
 from mancala_env.solver.endgames import HORIZON, SHARE, index_of
 from mancala_env.solver.transpositions import THIS_QUIET_ONLY, recall, remember
+from mancala_env.support.arrays import Bytes, Ints, Packed, PackedWord
 
 UNKNOWN = -128
 

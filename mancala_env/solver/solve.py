@@ -6,26 +6,23 @@ import threading
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mancala_env.advice import options
-from mancala_env.arrays import Floats, Ints, Packed
-from mancala_env.checks import whole_number
 from mancala_env.engine.board import total
 from mancala_env.engine.legality import is_legal
 from mancala_env.engine.move import move
 from mancala_env.engine.rules import WIDTHS, Rules
 from mancala_env.engine.state import STALL, is_over
 from mancala_env.engine.storage import BOARD, OWNED, column, load
-from mancala_env.errors import SolverLimitError
 from mancala_env.jit import compiled
 from mancala_env.rules import packing
+from mancala_env.rules.counting import refuse_in_trial
 from mancala_env.rules.game import (
     Game,
+    GameLike,
     as_game,
     describe,
     first_position,
     initial_packed,
     pack_position,
-    refuse_in_trial,
     round_rules,
 )
 from mancala_env.rules.position import Position
@@ -35,6 +32,10 @@ from mancala_env.solver.endgames import HORIZON, index_of
 from mancala_env.solver.search import UNKNOWN, Workspace, best_rows, new_workspace, solve_rows
 from mancala_env.solver.table_cache import load_table
 from mancala_env.solver.transpositions import new_memory
+from mancala_env.support.advice import game_options
+from mancala_env.support.arrays import Floats, Ints, Packed
+from mancala_env.support.checks import whole_number
+from mancala_env.support.errors import SolverLimitError
 
 MAX_NODES = 100_000_000
 """The default limit on the positions searched for one answer: about two minutes."""
@@ -160,7 +161,7 @@ def _reaches(game: Game, width: int) -> bool:
     return per_hole <= game.rules.solver_reach.get(width, per_hole)
 
 
-def solve(game: Game | str, position: Position, *, max_nodes: int = MAX_NODES) -> dict[int, int]:
+def solve(game: GameLike, position: Position, *, max_nodes: int = MAX_NODES) -> dict[int, int]:
     """For each legal action, the mover's final counters minus the opponent's in this round.
 
     Both players maximise their own counters from there on. Raises `SolverLimitError` rather than
@@ -171,7 +172,7 @@ def solve(game: Game | str, position: Position, *, max_nodes: int = MAX_NODES) -
     return {action: int(margin) for action, margin in enumerate(margins) if margin > -np.inf}
 
 
-def solve_batch(game: Game | str, states: ArrayLike, *, max_nodes: int = MAX_NODES) -> Floats:
+def solve_batch(game: GameLike, states: ArrayLike, *, max_nodes: int = MAX_NODES) -> Floats:
     """`solve` for `states` [B, S]: margins [B, A], minus infinity where a move is illegal."""
     game = as_game(game)
     return shared_solver(game).margins(packing.pack(game.rules, states), node_limit(max_nodes))
@@ -188,7 +189,7 @@ def _beyond(game: Game, packed: Packed, cause: str) -> SolverLimitError:
     smaller = [w for w in WIDTHS if w < game.holes_per_row and _reaches(game, w)]
     if smaller and not within_reach(game):
         per_hole, width = game.counters // (2 * game.holes_per_row), smaller[-1]
-        board = options(holes_per_row=width, counters_per_hole=per_hole)
+        board = game_options(holes_per_row=width, counters_per_hole=per_hole)
         advice += f", or take a smaller board: {board}"
     return SolverLimitError(
         f"Position '{first_position(game, packed).to_text()}' of {describe(game)} is beyond the "

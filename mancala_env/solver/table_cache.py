@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from mancala_env.arrays import Bytes
-from mancala_env.cache import Shelf, digest, sources
-from mancala_env.errors import FileError
 from mancala_env.jit.fingerprint import fingerprint, has_source_file
-from mancala_env.progress import progress_bar
 from mancala_env.rules.game import Game, describe
 from mancala_env.solver import endgames
 from mancala_env.solver.endgames import build_table, table_size
+from mancala_env.support.arrays import Bytes
+from mancala_env.support.cache import Shelf, digest, sources
+from mancala_env.support.errors import FileError
+from mancala_env.support.progress import progress_bar
 
 _FOLDERS = [Path(__file__).parent.with_name(name) for name in ("engine", "solver")]
 _SOURCE = digest(source for folder in _FOLDERS for source in sources(folder))
@@ -42,12 +42,9 @@ def load_table(game: Game, split: int, counters: int) -> Bytes:
     width = game.holes_per_row
 
     def build() -> bytes:
-        with progress_bar() as bar:
-            title = f"Solving {game.title} endings, {split} holes to {2 * width - split}"
-            task = bar.add_task(title, total=table_size(width, split, counters))
-            return build_table(
-                game.rules, split, counters, lambda n: bar.advance(task, n)
-            ).tobytes()
+        title = f"Solving {game.title} endings, {split} holes to {2 * width - split}"
+        with progress_bar(title, table_size(width, split, counters)) as bar:
+            return build_table(game.rules, split, counters, bar.update).tobytes()
 
     key = digest([describe(game).encode()])
     name = f"{game.name}-{key}-split{split}-upto{counters}.table"

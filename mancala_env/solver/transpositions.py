@@ -7,11 +7,11 @@ filed under its exact `quiet`. Keys are whole positions, so a lookup is never a 
 
 import numpy as np
 
-from mancala_env.arrays import Ints
 from mancala_env.engine.board import total
 from mancala_env.engine.random_play import scramble
 from mancala_env.engine.state import STALL, State, holes_owned, seen_by
 from mancala_env.jit import inlined
+from mancala_env.support.arrays import Ints
 
 THIS_QUIET_ONLY = 255
 """The horizon of a bound whose proof met the stall."""

@@ -1,13 +1,17 @@
 """Time as a trial counts it: by the clock and by the processor, and never while compiling."""
 
 import contextlib
+import functools
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mancala_env.jit import around_compiling
+
+_CHILDREN: dict[tuple[int, float], float] = {}
 
 
 class Times(NamedTuple):
@@ -25,7 +29,7 @@ class Stopwatch:
     """Measures the time of `source`. It is made stopped, and runs once every stop has had a go."""
 
     def __init__(self, source: Callable[[], Times] | None = None) -> None:
-        self._source, self._lock = source or _UNCOMPILED.read, threading.Lock()
+        self._source, self._lock = source or _uncompiled().read, threading.Lock()
         self._stops, self._shown, self._origin = 1, Times(0.0, 0.0), Times(0.0, 0.0)
 
     def read(self) -> Times:
@@ -60,9 +64,26 @@ class Stopwatch:
 def _now() -> Times:
     used = os.times()
     children = used.children_user + used.children_system
+    if sys.platform == "win32":  # It keeps no such account, so we look once a second.
+        children = _children_seen(int(time.monotonic()))
     return Times(time.perf_counter(), time.process_time() + children)
 
 
-_UNCOMPILED = Stopwatch(_now)
-_UNCOMPILED.go()
-around_compiling(_UNCOMPILED.stop, _UNCOMPILED.go)
+@functools.lru_cache(maxsize=1)
+def _children_seen(_second: int) -> float:
+    """The processor time of every subprocess, as it was when last seen."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            _CHILDREN[child.pid, child.create_time()] = sum(child.cpu_times()[:2])
+    return sum(_CHILDREN.values())
+
+
+@functools.cache
+def _uncompiled() -> Stopwatch:
+    """The time that this process has not spent compiling."""
+    watch = Stopwatch(_now)
+    watch.go()
+    around_compiling(watch.stop, watch.go)
+    return watch

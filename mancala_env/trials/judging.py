@@ -1,129 +1,123 @@
-"""Grades a trained agent on every book, and says which track it met."""
+"""Grades an agent for a curve or a result, and says which track it met."""
 
 from typing import Any
 
 import mancala_env
-from mancala_env.agents.adapters import PolicyAgent
 from mancala_env.agents.base import PackedAgent
-from mancala_env.agents.registry import AgentLike, make_agent
-from mancala_env.arrays import Ints, Packed
-from mancala_env.rules.game import Game, uncounted
+from mancala_env.agents.registry import AgentLike, make_agents
+from mancala_env.answers.book import BOOKS, Book, load_openings
+from mancala_env.answers.sets import SPLITS
+from mancala_env.evaluation.intervals import grade_interval
+from mancala_env.render.curves import Rows
+from mancala_env.rules.game import GameLike, as_game
 from mancala_env.rules.meter import free_steps
-from mancala_env.solved.book import Book, has_book, load_openings
-from mancala_env.solved.sets import SPLITS
+from mancala_env.support.arrays import Ints, Packed
 from mancala_env.trials.clock import Stopwatch
-from mancala_env.trials.hardware import processor_name
-from mancala_env.trials.result import (
-    TRACKS,
-    Board,
-    BookName,
-    Books,
-    Budget,
-    Curve,
-    Marks,
-    Result,
-    Spent,
-    Splits,
-)
+from mancala_env.trials.hardware import accelerator_in_use, processor_name
+from mancala_env.trials.result import Curve, Entry, Marks, Result, Spent
 
-MOST_SPENT = 1.02
+LEAST_SPENT, MOST_SPENT = 0.1, 1.02
 MOVE_SECONDS = 0.002
+NOT_FROM_THE_OBSERVATION = "its agent does not play from the observation alone, by as_agent"
 
 
-def books_of(game: Game) -> list[BookName]:
-    """The books that `game` is graded on, the leading one first."""
-    return ["unseen", "openings"] if has_book(game, "unseen") else ["openings"]
+class Examiner(PackedAgent):
+    """Plays as an agent does, and keeps its marks and what its moves take.
 
-
-def judge(
-    agent: AgentLike,
-    game: Game,
-    *,
-    name: str,
-    seed: int,
-    budget: Budget,
-    spent: Spent,
-    config: dict[str, Any],
-    curve: Curve,
-    accelerator: str | None,
-) -> Result:
-    """Grade `agent` on both splits of each book, and decide its track. Nothing is written.
-
-    The other arguments are those of `Result`. Each grade is what `grade` gives with its defaults.
+    Each grade is what `grade` gives with seed 0.
     """
-    game = uncounted(game).single_round()
-    player = _Watched(make_agent(agent, game))
-    books: dict[str, Any] = {"unseen": None}
-    for book in books_of(game):
-        books[book] = Splits(**{s: player.marks(load_openings(game, s, book=book)) for s in SPLITS})
-    asked = budget.model_dump(exclude_none=True)
-    track: Any = next((track for track, given in TRACKS.items() if given == asked), None)
-    faults = _faults(track, budget, spent, player, accelerator)
-    return Result(
-        name=name,
-        game=Board.of(game),
-        seed=seed,
-        budget=budget,
-        spent=spent,
-        track=None if faults else track,
-        off_track=", and ".join(faults) or None,
-        observation=player.observation,
-        move_seconds=player.move_seconds,
-        version=mancala_env.__version__,
-        processor=processor_name(),
-        accelerator=accelerator,
-        config=config,
-        books=Books(**books),
-        curve=curve,
-    )
 
-
-class _Watched(PackedAgent):
-    """Plays as `inner` does, and notes what that takes."""
-
-    def __init__(self, inner: PackedAgent) -> None:
-        super().__init__(inner.game)
-        self.inner, self.name = inner, inner.name
-        self.observation = inner.observation if isinstance(inner, PolicyAgent) else None
-        self.planned = False
+    def __init__(self, agent: AgentLike, game: GameLike, *, progress: bool = False) -> None:
+        super().__init__(as_game(game).counted(None).single_round())
+        (self._inner,), self._shown = make_agents([agent], self.game, game), progress
+        self.name, self.observation = self._inner.name, self._inner.observation
+        self._books: dict[Any, Any] = {}
         self._moves, self._watch = 0, Stopwatch()
 
-    @property
-    def move_seconds(self) -> float:
-        return max(self._watch.read()) / max(self._moves, 1)
-
     def marks(self, book: Book) -> Marks:
-        held, games = book.play(self, 0, progress=False)
-        return Marks.of(held, games.illegal, book.version, book.digest, book.overlap)
+        """Those of a whole book, which go into the result."""
+        if book.stands_in:
+            self._books["unseen"] = None
+        taken = self._books.setdefault(book.name, {})
+        if book.split not in taken:
+            held, games = book.play(self, 0, progress=self._shown)
+            about = {"book_version": book.version, "book_digest": book.digest}
+            taken[book.split] = Marks.of(
+                held, games.illegal, **about, book_overlap=book.overlap, baselines=book.yardsticks
+            )
+        return taken[book.split]  # type: ignore[no-any-return]
+
+    def mark_everything(self) -> None:
+        """Take the marks of both splits of each book, so that the result stands alone.
+
+        A board that ships some books waits for no other to be made.
+        """
+        shipped = [name for name, kind in BOOKS.items() if kind.is_shipped(self.game)]
+        for name in reversed(shipped or BOOKS):
+            for split in SPLITS:
+                self.marks(load_openings(self.game, split, book=name))
+
+    def report(self, book: Book, limit: int | None) -> dict[str, Any]:
+        """What a line of metrics says of the grade on `book`, or on its first positions."""
+        held = (
+            book.first(limit).play(self, 0, progress=False)[0] if limit else self.marks(book).held
+        )
+        simulations, (low, high) = getattr(self._inner, "simulations", None), grade_interval(held)
+        return {
+            "grade": 100 * int(held.sum()) / len(held),
+            "grade_low": low,
+            "grade_high": high,
+            "grade_book": book.name,
+            "grade_positions": len(held),
+            **({} if simulations is None else {"grade_simulations": simulations}),
+        }
+
+    def result(self, entry: Entry, spent: Spent, metrics: Rows) -> Result:
+        """The marks so far, and the track that `entry` met."""
+        move_seconds, accelerator = (
+            max(self._watch.read()) / max(self._moves, 1),
+            accelerator_in_use(),
+        )
+        share = entry.budget.share(spent.steps, max(spent.seconds, spent.processor_seconds))
+        track, by_trainer = entry.budget.track, spent.steps_leave_out_search
+        on_steps, on_minutes = track == "steps", track == "minutes"
+        faults = {
+            f"it spent {share:.1%} of its budget, more than {MOST_SPENT:.0%}": share > MOST_SPENT,
+            f"it counted only {share:.2%} of its budget, so it has probably trained through a "
+            "plain game and not through trial.task": share < LEAST_SPENT,
+            "its agent is perfect or pretrained": self._inner.knows_answers,
+            "it began from a checkpoint, whose training is not counted": (
+                by_trainer and "init" in entry.config
+            ),
+            "its steps leave out its searches": on_steps and by_trainer,
+            NOT_FROM_THE_OBSERVATION: on_steps and not self.observation,
+            f"a move took {1000 * move_seconds:.2f} ms, more than {1000 * MOVE_SECONDS:g} ms": (
+                on_minutes and move_seconds > MOVE_SECONDS
+            ),
+            "its agent was not graded": on_minutes and not self._moves,
+            f"it ran on a GPU ({accelerator})": on_minutes and accelerator,
+        }
+        off_track = ", and ".join(fault for fault, found in faults.items() if found)
+        return Result(
+            **dict(entry),
+            spent=spent,
+            track=None if off_track else track,
+            off_track=off_track or None,
+            observation=self.observation,
+            move_seconds=move_seconds,
+            version=mancala_env.__version__,
+            processor=processor_name(),
+            accelerator=accelerator,
+            books=self._books,
+            curve=Curve.of(metrics),
+        )
 
     def _decide(self, packed: Packed, streams: Ints) -> Ints:
         self._watch.go()
         with free_steps() as own_steps:
-            actions = self.inner.choose_packed(packed, streams)
+            actions = self._inner.choose_packed(packed, streams)
         self._watch.stop()
         self._moves += len(packed)
-        self.planned |= own_steps.total() > 0
+        if own_steps.total():  # It has tried moves, so it plays from more than it was shown.
+            self.observation = None
         return actions
-
-
-def _faults(
-    track: str | None, budget: Budget, spent: Spent, player: _Watched, accelerator: str | None
-) -> list[str]:
-    """Each reason that a run which asked for the budget of `track` is not on it."""
-    seconds = max(spent.seconds, spent.processor_seconds)
-    share = seconds / (60 * budget.minutes) if budget.minutes else spent.steps / (budget.steps or 1)
-    on_steps, on_minutes = track == "steps", track == "minutes"
-    faults = {
-        f"a budget of {budget} is no track's": track is None,
-        f"it spent {share:.1%} of its budget, more than {MOST_SPENT:.0%}": share > MOST_SPENT,
-        "its agent is perfect or pretrained": player.inner.knows_answers,
-        "its steps leave out its searches": on_steps and spent.steps_leave_out_search,
-        "its agent does not play from the observation alone, by as_agent": (
-            on_steps and (player.planned or not player.observation)
-        ),
-        f"a move took {1000 * player.move_seconds:.2f} ms, more than {1000 * MOVE_SECONDS:g} ms": (
-            on_minutes and player.move_seconds > MOVE_SECONDS
-        ),
-        f"it ran on a GPU ({accelerator})": on_minutes and accelerator,
-    }
-    return [fault for fault, found in faults.items() if found]

@@ -1,134 +1,116 @@
-"""Finding results, and pooling the seeds that belong together."""
+"""Which runs are seeds of one method, and what that method is called."""
 
-import os
-import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+import json
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NoReturn, TypeVar
 
-from mancala_env.advice import worded
-from mancala_env.checks import brief
-from mancala_env.errors import FileError, InvalidArgumentError
-from mancala_env.files import PathLike, as_path
+from mancala_env.rules.task import standard_tasks
+from mancala_env.support.advice import worded
+from mancala_env.support.checks import brief
+from mancala_env.support.errors import InvalidArgumentError
+from mancala_env.support.settings import differing, in_words
 from mancala_env.trials.methods import Method
-from mancala_env.trials.result import RESULT_FILE, Result, checked_name, read_result
+from mancala_env.trials.result import Board
+from mancala_env.trials.runs import Run
 
-Places = PathLike | Iterable[PathLike]
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
 
-_ABSENT = "left out"
-
-
-class Found(NamedTuple):
-    """A result, where it lies, and the name of the row that it belongs to."""
-
-    name: str
-    path: Path
-    result: Result
+# Each of these brings other keys and defaults with it, so it is the first to be named.
+_LEADING = ("algorithm", "network.module", "network.input")
+_NAMED_IN_FULL = 3
 
 
-def find_results(places: Places | Mapping[str, Places]) -> tuple[list[Found], list[Path]]:
-    """The results beneath some folders, and the folders of seeds that have none.
-
-    A result goes under its folder's label, or else under its own name.
-    """
-    found: list[Found] = []
-    unfinished: list[Path] = []
-    for label, place in _labelled(places):
-        if not os.path.exists(place):
-            raise FileError(f"Cannot look for results in {place}: there is no such folder.")
-        folders = list(_folders_beneath(place, set()))
-        files = [each / RESULT_FILE for each in folders if os.path.lexists(each / RESULT_FILE)]
-        if folders and not files:
-            raise FileError(
-                f"There is no {RESULT_FILE} beneath {place}. One is written when a trial "
-                f"finishes{worded('', ', and for each seed of `mancala train --seeds`')}."
-            )
-        for path in files or [place]:
-            result = read_result(path)
-            found.append(Found(label or result.name, path, result))
-        seeds = (each for each in folders if re.fullmatch(r"seed-\d+", each.name))
-        unfinished += [each for each in seeds if each / RESULT_FILE not in files]
-    if not found:
-        raise InvalidArgumentError("There is nothing to compare. Name a folder of results.")
-    return found, list(dict.fromkeys(unfinished))
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """`items` under their keys, in their order."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
-def pooled(found: Sequence[Found], book: str, split: str) -> list[Method]:
-    """A method for each name among the results of one game. A copy counts once."""
-    if odd := _first_odd(found, lambda result: openings_of(result, book, split)):
-        raise InvalidArgumentError(
-            f"Cannot compare {found[0].path} with {odd.path}: they were graded on different "
-            f"{book} books, or under different rules. Compare them apart, or run the older again."
+def by_board(runs: Iterable[Run]) -> list[list[Run]]:
+    """The runs of each game, and of each of its boards. The standard tasks come first."""
+    boards = grouped(runs, lambda run: run.entry.game.key)
+    order = dict.fromkeys(
+        [*(Board.of(task.game).key for task in standard_tasks()), *sorted(boards)]
+    )
+    return [boards[key] for key in order if key in boards]
+
+
+def by_settings(runs: Iterable[Run]) -> dict[str, list[Run]]:
+    """The runs of one name or label, set apart by enough of the settings in which they differ."""
+    lines = {}
+    for name, own in grouped(runs, lambda run: run.name).items():
+        variants = grouped(
+            own, lambda run: run.label or json.dumps(run.entry.settings, sort_keys=True)
         )
-    names = dict.fromkeys(one.name for one in found)
+        settings = [group[0].entry.settings for group in variants.values()]
+        keys = _enough_to_tell(settings)
+        for each, group in zip(settings, variants.values(), strict=True):
+            lines[", ".join([name, *as_typed(each, keys)])] = group
+    return lines
+
+
+def as_typed(settings: Mapping[str, Any], keys: Iterable[str]) -> list[str]:
+    """Some `keys` of `settings`, as `--set` takes them."""
+    values = {key: settings[key] for key in keys if key in settings}
     return [
-        Method(name, _seeds([one for one in found if one.name == name]), book, split)
-        for name in names
+        f"{k}={v if isinstance(v, str) else json.dumps(v).removesuffix('.0')}"
+        for k, v in values.items()
     ]
 
 
-def openings_of(result: Result, book: str, split: str) -> tuple[object, ...] | None:
-    """What two results must share to be compared, or None if `result` lacks that book."""
-    if getattr(result.books, book) is None:
-        return None
-    marks = result.books.marks(book, split)
-    return result.game.rules_version, marks.book_version, marks.book_digest, len(marks.marks)
+def pooled(runs: Sequence[Run], book: str, split: str) -> list[Method]:
+    """The methods among the runs of one board. A copy of a seed counts once.
+
+    Runs that the user has named must be alike. The others are set apart, by their settings or
+    else by their folders.
+    """
+    groups = grouped((run for run in runs if not run.is_unnamed), lambda run: run.name)
+    for name, own in by_settings(run for run in runs if run.is_unnamed).items():
+        finished = [run for run in own if run.is_finished]
+        distinct = {(run.entry.seed, run.marks(book, split)[1].marks) for run in finished}
+        clash = name in groups or len(distinct) > len({seed for seed, _ in distinct})
+        groups |= grouped(own, _place) if clash else {name: own}
+    return [_method(name, own, book, split) for name, own in groups.items()]
 
 
-def _labelled(places: Any, label: str | None = None) -> Iterator[tuple[str | None, Path]]:
-    if isinstance(places, Mapping) and label is None:
-        for name, own in places.items():
-            if not (listed := list(_labelled(own, checked_name(name)))):
-                raise InvalidArgumentError(f"The label {brief(name)} has no folders.")
-            yield from listed
-    elif isinstance(places, Iterable) and not isinstance(places, str | bytes):
-        yield from ((label, as_path(place)) for place in places)
-    else:
-        yield label, as_path(places)
+def _method(name: str, runs: Sequence[Run], book: str, split: str) -> Method:
+    finished, by_seed = [run for run in runs if run.is_finished], dict[int, Run]()
+    for run in finished:
+        first, kept = finished[0], by_seed.setdefault(run.entry.seed, run)
+        if len(budgets := dict.fromkeys(each.result.budget_in_words for each in (first, run))) > 1:
+            _refuse(first, run, f"their budgets differ ({' and '.join(budgets)})")
+        settings = first.entry.settings, run.entry.settings
+        if not run.label and (keys := differing(*settings)):
+            label = worded('compare({"label": folders})', "compare LABEL=FOLDER")
+            cause = f"their configs differ ({in_words(keys, *settings)[0]})"
+            _refuse(first, run, cause, f" To pool them all the same, use {label}.")
+        if kept.marks(book, split)[1].marks != run.marks(book, split)[1].marks:
+            _refuse(kept, run, f"both are seed {run.entry.seed}, but their results differ")
+    missing = {run.entry.seed for run in runs} - by_seed.keys()
+    return Method(name, tuple(by_seed[s] for s in sorted(by_seed)), sorted(missing), book, split)
 
 
-def _folders_beneath(place: Path, seen: set[Path]) -> Iterator[Path]:
-    """`place`, if it is a folder, and those inside it. Links are followed, once."""
-    if os.path.isdir(place) and place.resolve() not in seen:
-        seen.add(place.resolve())
-        yield place
-        try:
-            inside = sorted(place.iterdir())
-        except OSError as error:
-            raise FileError(f"Cannot look for results in {place}: {error.strerror}.") from error
-        for path in inside:
-            yield from _folders_beneath(path, seen)
+def _place(run: Run) -> str:
+    return str(run.path.parent if run.path.name == f"seed-{run.entry.seed}" else run.path)
 
 
-def _seeds(found: Sequence[Found]) -> tuple[Result, ...]:
-    first = found[0]
-    if odd := _first_odd(found, lambda result: result.budget_in_words):
-        budgets = (first.result.budget_in_words, odd.result.budget_in_words)
-        _refuse(first, odd, "their budgets differ ({} and {})".format(*budgets))
-    if odd := _first_odd(found, lambda result: result.settings):
-        _refuse(first, odd, _config_difference(first.result.settings, odd.result.settings))
-    by_seed: dict[int, Found] = {}
-    for one in found:
-        kept = by_seed.setdefault(one.result.seed, one)
-        if kept.result.identity != one.result.identity:
-            _refuse(kept, one, f"both are seed {one.result.seed}, but their results differ")
-    return tuple(by_seed[seed].result for seed in sorted(by_seed))
+def _enough_to_tell(settings: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The keys that differ or, of many, each that tells more apart than those before it."""
+
+    def told_apart(by: list[str]) -> int:
+        return len({tuple(as_typed(each, by)) for each in settings})
+
+    keys = sorted(differing(*settings), key=lambda key: key not in _LEADING)
+    if len(keys) <= _NAMED_IN_FULL:
+        return keys
+    return [key for n, key in enumerate(keys) if told_apart(keys[: n + 1]) > told_apart(keys[:n])]
 
 
-def _first_odd(found: Sequence[Found], key: Callable[[Result], object]) -> Found | None:
-    return next((one for one in found if key(one.result) != key(found[0].result)), None)
-
-
-def _config_difference(first: dict[str, Any], second: dict[str, Any], at: str = "config") -> str:
-    key = next(k for k in first | second if (k in first) != (k in second) or first[k] != second[k])
-    if isinstance(first.get(key), dict) and isinstance(second.get(key), dict):
-        return _config_difference(first[key], second[key], f"{at}.{key}")
-    values = (brief(config[key]) if key in config else _ABSENT for config in (first, second))
-    return f"their {at}.{key} differs ({' and '.join(values)})"
-
-
-def _refuse(first: Found, second: Found, cause: str) -> NoReturn:
+def _refuse(first: Run, second: Run, cause: str, more: str = "") -> NoReturn:
     raise InvalidArgumentError(
         f"Cannot pool {first.path} and {second.path} as {brief(first.name)}: {cause}. "
-        "Leave one out, or give them different names or labels."
+        f"Leave one out, or give them different names or labels.{more}"
     )

@@ -6,27 +6,31 @@ import itertools
 from collections.abc import Sequence
 from typing import Any, Self
 
-from mancala_env.checks import unknown_name
-from mancala_env.errors import InvalidArgumentError
-from mancala_env.render.tables import Layout, Table
-from mancala_env.trials.methods import Difference, Method
-from mancala_env.trials.pooling import Found, find_results, openings_of, pooled
-from mancala_env.trials.result import BASELINE, SHIPPED, Board
+from mancala_env.answers.book import NO_UNSEEN_BOOK, describe_book, find_book
+from mancala_env.evaluation.difference import Difference, differences_layout
+from mancala_env.render.layout import Layout, Table
+from mancala_env.support.errors import InvalidArgumentError
+from mancala_env.trials.methods import HEADINGS, Method
+from mancala_env.trials.pooling import grouped, pooled
+from mancala_env.trials.result import BASELINE, Board, Marks
+from mancala_env.trials.runs import Run
 
-_PAIRED = "Differences are paired by opening. In a tie, the interval includes zero."
 _CAUTIONS = {
     "budgets differ": "Where budgets differ, a verdict may show the budget and not the method.",
     "processors differ": "Where processors differ, a minute was not the same amount of work.",
+    "a core was shared": "Where a core was shared, a verdict may show that and not the method.",
     "tracks differ": "Where tracks differ, only one of the two kept the track's limits.",
 }
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Standings:
-    """Methods that played the same openings.
+    """Methods that played the same positions.
 
     Attributes:
         grades: Each method under its name, the highest first.
+        failed: The methods of which no seed has finished.
+        baselines: The grades of alphabeta, greedy and random.
         remarks: Sentences on what was done in place of what was asked.
     """
 
@@ -34,39 +38,45 @@ class Standings:
     book: str
     split: str
     grades: dict[str, Method]
-    remarks: tuple[str, ...]
+    failed: list[Method]
+    baselines: dict[str, float]
+    remarks: list[str]
 
     @classmethod
-    def of(cls, found: Sequence[Found], book: str, split: str, shipped: Sequence[Found]) -> Self:
-        """The results of one board, beside those of `shipped` that met the same track."""
-        first, remarks = found[0].result, []
-        if all(openings_of(one.result, book, split) is None for one in found):
-            book = "openings"
-            remarks.append("This board has no unseen book, so training may have met the openings.")
-        tracks = {one.result.track for one in found} - {None}
-        rivals = [
-            one
-            for one in shipped
-            if one.result.game.key == first.game.key and one.result.track in tracks
-        ]
-        played = openings_of(first, book, split)
-        fit = [one for one in rivals if openings_of(one.result, book, split) == played]
-        if len(fit) < len(rivals):
-            remarks.append("Shipped results are left out, since their book is another version.")
-        methods = sorted(pooled([*found, *fit], book, split), key=lambda method: -method.grade)
-        return cls(first.game, book, split, {m.name: m for m in methods}, tuple(remarks))
+    def of(cls, runs: Sequence[Run], book: str, split: str, shipped: Sequence[Run]) -> Self:
+        """The runs of one board, some finished, beside those of `shipped` that met their track."""
+
+        def played(run: Run) -> tuple[object, ...]:
+            used, marks = run.marks(book, split)
+            return used, run.entry.game.rules_version, marks.book_version, marks.book_digest
+
+        first, *others = finished = [run for run in runs if run.is_finished]
+        for odd in (run for run in others if played(run) != played(first)):
+            raise InvalidArgumentError(
+                f"Cannot compare {first.path} with {odd.path}: they were graded on different "
+                f"{book} books, or under different rules. Compare them apart, or rerun one."
+            )
+        board, tracks = first.entry.game, {run.result.track for run in finished} - {None}
+        rivals = [r for r in shipped if r.entry.game.key == board.key and r.result.track in tracks]
+        fit = [run for run in rivals if played(run) == played(first)]
+        used = first.marks(book, split)[0]
+        methods = pooled([*runs, *fit], used, split)
+        ranked = sorted((method for method in methods if method.runs), key=lambda m: -m.grade)
+        baselines = _baselines(board, used, split, [m for each in ranked for m in each.marks])
+        remarks = {
+            NO_UNSEEN_BOOK: used != book,
+            "Shipped results are left out, since their book is another version.": fit != rivals,
+            "To see random, greedy and alphabeta, name the game by its class.": not baselines,
+        }
+        grades, failed = {m.name: m for m in ranked}, [m for m in methods if not m.runs]
+        said = [remark for remark, applies in remarks.items() if applies]
+        return cls(board, used, split, grades, failed, dict(reversed(baselines.items())), said)
 
     @property
-    def title(self) -> str:
-        """The game, and its board if that is not the usual one."""
-        settings = ", ".join(self.board.settings)
-        return f"{self.board.title} ({settings})" if settings else self.board.title
-
-    @property
-    def openings(self) -> str:
-        """Which openings these are."""
-        count = self._any.held.shape[1]
-        return f"{count:,} {self.split} openings of the {self.book} book"
+    def positions(self) -> str:
+        """Which positions these are."""
+        marks = self._marks
+        return describe_book(self.book, self.split, len(marks.marks), marks.book_overlap)
 
     @functools.cached_property
     def differences(self) -> list[Difference]:
@@ -77,74 +87,55 @@ class Standings:
             if not (higher.name.startswith(BASELINE) and lower.name.startswith(BASELINE))
         ]
 
-    def method(self, name: str) -> Method:
-        """The method of that name."""
-        if isinstance(name, str) and name in self.grades:
-            return self.grades[name]
-        message = unknown_name("method", name, self.grades)
-        if str(name).startswith(BASELINE):
-            message += " Shipped rows stand only beside results that met their track."
-        raise InvalidArgumentError(message)
-
-    def grades_table(self) -> Table:
-        """A row for each method."""
-        return Table(Method.HEADINGS, [method.cells() for method in self.grades.values()])
-
     def notes(self) -> list[str]:
         """What the tables cannot say. Methods that share a note are named together."""
-        names: dict[str, list[str]] = {}
-        for method in self.grades.values():
-            for note in method.notes():
-                names.setdefault(note, []).append(method.name)
+        noted = [(n, m.name) for m in (*self.grades.values(), *self.failed) for n in m.notes()]
+        shared = grouped(noted, lambda pair: pair[0])
         cautions = {found.caution for found in self.differences}
         return [
             *self.remarks,
-            *(f"{note}: {', '.join(own)}." for note, own in names.items()),
+            *(f"{note}: {', '.join(name for _, name in own)}." for note, own in shared.items()),
             *(sentence for caution, sentence in _CAUTIONS.items() if caution in cautions),
         ]
 
     def layout(self) -> Layout:
         """The title, the tables and their notes."""
-        rows = [found.cells() for found in self.differences]
-        overlap = self._any.marks[0].book_overlap
-        met = "" if overlap is None else f", of which random play meets {overlap:.1%}"
-        paired: Layout = [_PAIRED, Table(Difference.HEADINGS, rows)] if rows else []
+        rows = [method.cells() for method in self.grades.values()]
+        rows += [(method.label, "none") for method in self.failed]
+        rows += [(name, f"{grade:.1f}") for name, grade in self.baselines.items()]
         return [
-            f"{self.title}: mean grades on {self.openings}{met}.",
-            "Intervals cover both seeds and openings. Costs are those of one seed.",
-            self.grades_table(),
-            *paired,
+            f"{self.board}: mean grades on {self.positions}.",
+            "Intervals cover both seeds and positions. Costs are those of one seed.",
+            Table(HEADINGS, [(*row, *[""] * len(HEADINGS[len(row) :])) for row in rows]),
+            *differences_layout(self.differences),
             *self.notes(),
         ]
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
-        marks = self._any.marks[0]
         return {
             "game": self.board.name,
             "settings": self.board.settings,
             "book": self.book,
             "split": self.split,
-            "book_version": marks.book_version,
-            "book_digest": marks.book_digest,
-            "book_overlap": marks.book_overlap,
-            "openings": len(marks.marks),
+            **self._marks.model_dump(include={"book_version", "book_digest", "book_overlap"}),
+            "openings": len(self._marks.marks),
             "grades": [method.to_dict() for method in self.grades.values()],
+            "failed": [method.label for method in self.failed],
+            "baselines": self.baselines,
             "differences": [found.to_dict() for found in self.differences],
             "notes": self.notes(),
         }
 
     @property
-    def _any(self) -> Method:
-        return next(iter(self.grades.values()))
+    def _marks(self) -> Marks:
+        return next(iter(self.grades.values())).marks[0]
 
 
-def shipped_results() -> list[Found]:
-    """The results that come with the package, under their own names."""
-    return find_results(SHIPPED)[0] if SHIPPED.is_dir() else []
-
-
-def by_board(found: Sequence[Found]) -> list[list[Found]]:
-    """The results of each game, and of each of its boards."""
-    keys = sorted({one.result.game.key for one in found})
-    return [[one for one in found if one.result.game.key == key] for key in keys]
+def _baselines(board: Board, book: str, split: str, marks: Sequence[Marks]) -> dict[str, float]:
+    """As a result holds them, or else from the book, if this process has it."""
+    for each in marks:
+        if each.baselines:
+            return each.baselines
+    found = (game := board.load()) and find_book(game, split, book)
+    return found.yardsticks if found and found.digest == marks[0].book_digest else {}

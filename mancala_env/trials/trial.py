@@ -4,48 +4,52 @@ import contextlib
 import json
 import numbers
 import re
-import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
 from mancala_env.agents.registry import AgentLike
-from mancala_env.cache import digest
-from mancala_env.checks import MAX_SEED, brief, flag, one_of, printable, whole_number
-from mancala_env.errors import FileError, InvalidArgumentError, TrainingError
-from mancala_env.evaluation.grade import grade_on
-from mancala_env.files import PathLike, as_path, prepare_folder, write_atomically
-from mancala_env.progress import progress_bar
-from mancala_env.rules.game import Game, as_game, counted, describe, round_settings, uncounted
+from mancala_env.answers.book import load_openings
+from mancala_env.migrations import METRICS, TRIAL
+from mancala_env.render.layout import short_repr
+from mancala_env.rules.game import GameLike, describe
 from mancala_env.rules.meter import Meter
-from mancala_env.solved.book import load_openings
+from mancala_env.rules.task import Task
+from mancala_env.support.cache import digest
+from mancala_env.support.checks import MAX_SEED, brief, flag, one_of, printable, whole_number
+from mancala_env.support.errors import FileError, InvalidArgumentError, TrainingError
+from mancala_env.support.files import (
+    PathLike,
+    as_path,
+    locked,
+    patiently,
+    prepare_folder,
+    write_atomically,
+)
+from mancala_env.support.progress import for_console, progress_bar, warn
 from mancala_env.trials.clock import Stopwatch
-from mancala_env.trials.hardware import accelerator_in_use
-from mancala_env.trials.judging import books_of, judge
+from mancala_env.trials.judging import NOT_FROM_THE_OBSERVATION, Examiner
 from mancala_env.trials.result import (
     RESULT_FILE,
     TRACKS,
+    Board,
     Budget,
-    Curve,
+    Entry,
     Result,
     Spent,
     checked_name,
     plain_config,
     write_result,
 )
-
-TRIAL_FILE, TRIAL_FORMAT = "trial.json", 1
-METRICS_FILE, METRICS_FORMAT = "metrics.jsonl", 1
-GRADE_KEYS = {"unseen": "unseen_grade", "openings": "grade"}
-"""What a line of metrics calls the grade on each book."""
+from mancala_env.trials.runs import METRICS_FILE, TRIAL_FILE
 
 CURVE_POINTS, CURVE_OPENINGS = 10, 200
 
 # A loop that asks this often for this long, without a step, is stepping some other game.
 _IDLE_QUESTIONS, _IDLE_SECONDS = 100, 30
 _NO_STEPS = (
-    "No step has been made through trial.game, so there is nothing to count. Give trial.game, and "
+    "No step has been made through trial.task, so there is nothing to count. Give trial.task, and "
     "not the game's name, to every environment, and step them in this process."
 )
 
@@ -55,7 +59,7 @@ class Trial:
 
     Args:
         name: The method's. Comparisons group results by it.
-        game: A game or its name.
+        game: A task. A game or its name means its default task.
         track: "steps" or "minutes", for the budget of that track.
         steps: A budget of your own, in moves by either seat.
         minutes: A budget of your own, in minutes of one core.
@@ -65,14 +69,15 @@ class Trial:
         progress: Show a progress bar, in a terminal or a notebook.
 
     Attributes:
-        game: One round of the game, which counts the steps made through it.
+        task: The task, which counts the steps made through it. Give it to every environment.
+        game: Its game, which counts them too.
         folder: Where the curve and the result go, beneath `out`.
     """
 
     def __init__(
         self,
         name: str,
-        game: Game | str,
+        game: GameLike,
         *,
         track: str | None = None,
         steps: int | None = None,
@@ -83,24 +88,29 @@ class Trial:
         progress: bool = True,
     ) -> None:
         self.name, self.seed = checked_name(name), whole_number("seed", seed, 0, MAX_SEED)
-        self._budget, self._config = _budget(track, steps, minutes), plain_config(config)
-        self._shown, plain = flag("progress", progress), uncounted(as_game(game)).single_round()
-        self.folder = _folder(out, self.name, plain, self.seed)
+        self._budget, task = _budget(track, steps, minutes), Task(game).counted(None)
+        plain = task.game
+        about: Any = {"name": self.name, "seed": self.seed, "config": plain_config(config)}
+        self._entry = Entry(**about, game=Board.of(plain), budget=self._budget)
+        self._shown, self.folder = flag("progress", progress), _folder(out, self._entry)
         self._refuse_to_overwrite()
-        self._books = {
-            book: load_openings(plain, "validation", book=book).first(CURVE_OPENINGS)
-            for book in books_of(plain)
-        }
-        self._clock, self._exits = Stopwatch(), contextlib.ExitStack()
-        self._idle, self._idle_questions = Stopwatch(), 0
+        self._book = load_openings(plain)
+        self._clock, self._idle, self._idle_questions = Stopwatch(), Stopwatch(), 0
         self._rows: list[dict[str, Any]] = []
-        self._next_point = 0
-        self._prepare_folder(plain)
+        self._next_point, self._may_finish_late = 0, False
+        with contextlib.ExitStack() as held:
+            held.enter_context(self._locked())
+            patiently((self.folder / METRICS_FILE).unlink, True)  # The curve of an earlier try.
+            about |= {"game": plain.name, "options": plain.options}
+            about["budget"] = self._budget.model_dump(exclude_none=True)
+            write_atomically(self.folder / TRIAL_FILE, json.dumps(TRIAL.header | about, indent=2))
+            self._exits = held.pop_all()
         self._meter = Meter(is_budget=bool(self._budget.steps), on_first_step=self._clock.go)
-        self.game = counted(plain, self._meter)
+        self.task = task.counted(self._meter)
+        self.game = self.task.game
 
     def __repr__(self) -> str:
-        return printable(f"<Trial of {self._title}: {self.progress:.0%} of {self._budget}>")
+        return short_repr(f"Trial of {self._title}: {self.progress:.0%} of {self._budget}")
 
     def __enter__(self) -> Self:
         self._require_running()
@@ -110,9 +120,10 @@ class Trial:
     def __exit__(self, kind: object, *_: object) -> None:
         if not self._meter.ended:
             self._end()
-            if kind is None:
-                message = f"The trial of {self._title} has no result: finish(agent) was not called."
-                print(printable(message), file=sys.stderr)
+            if self._may_finish_late:
+                warn(f"The trial of {self._title} has no result yet. Call its finish(agent) again.")
+            elif kind is None:
+                warn(f"The trial of {self._title} has no result: finish(agent) was not called.")
 
     @property
     def steps(self) -> int:
@@ -131,8 +142,7 @@ class Trial:
     @property
     def progress(self) -> float:
         """The share of the budget that is spent, from 0 to 1."""
-        steps, minutes = self._budget.steps, self._budget.minutes
-        return min(self.seconds / (60 * minutes) if minutes else self.steps / (steps or 1), 1.0)
+        return min(self._budget.share(self.steps, self.seconds if self._budget.minutes else 0), 1.0)
 
     @property
     def spent(self) -> bool:
@@ -145,96 +155,79 @@ class Trial:
                 raise TrainingError(_NO_STEPS)
         return self.progress >= 1 or self._meter.ended
 
-    def report(self, agent: AgentLike) -> None:
+    def report(self, agent: AgentLike) -> float | None:
         """Add a point to the curve, if one is due: the first time, and at each tenth of the budget.
 
         It costs the budget nothing, and otherwise returns at once, so call it after every update.
+        Returns the new point's grade, or None.
         """
         self._require_running()
         point = int(self.progress * CURVE_POINTS)
-        if self.steps and point >= self._next_point:
-            with self._clock.stopped():
-                spent = self._spent()
-                grades = {
-                    name: grade_on(book, agent, progress=False).grade
-                    for name, book in self._books.items()
-                }
-                self._add_point(spent, grades)
-            self._next_point = point + 1
+        if not self.steps or point < self._next_point:
+            return None
+        with self._clock.stopped():
+            examiner = Examiner(agent, self.task)
+            grade = self._add_point(self.steps, examiner.report(self._book, CURVE_OPENINGS))
+        if self._budget.track == "steps" and not (self._next_point or examiner.observation):
+            warn(f"The trial of {self._title} will be on no track: {NOT_FROM_THE_OBSERVATION}.")
+        self._next_point = point + 1
+        return grade
 
-    def finish(self, agent: AgentLike) -> None:
-        """End the trial: grade `agent`, write result.json in `folder`, and print validation."""
-        self._require_running()
+    def finish(self, agent: AgentLike) -> float:
+        """End the trial: grade `agent`, write result.json in `folder`, and print validation.
+
+        Returns the validation grade. If it fails, it can be called again, even after the `with`.
+        """
+        if not self._may_finish_late:
+            self._require_running()
         if not self.steps:
             raise TrainingError(_NO_STEPS)
-        with self._clock.stopped():
-            spent = self._spent()
-            result = judge(
-                agent,
-                self.game,
-                name=self.name,
-                seed=self.seed,
-                budget=self._budget,
-                spent=spent,
-                config=self._config,
-                curve=self._curve(),
-                accelerator=accelerator_in_use(),
-            )
-            grades = {
-                name: 100 * float(result.books.marks(name, "validation").held[: len(book)].mean())
-                for name, book in self._books.items()
-            }
-            self._add_point(spent, grades)
-            result = result.model_copy(update={"curve": self._curve()})
+        self._may_finish_late, (clock, processor) = True, self._clock.read()
+        spent = Spent(steps=self.steps, seconds=clock, processor_seconds=processor)
+        lock = self._locked() if self._meter.ended else contextlib.nullcontext()
+        with self._clock.stopped(), lock:
+            self._refuse_to_overwrite()
+            examiner = Examiner(agent, self.task, progress=self._shown)
+            examiner.mark_everything()
+            grade = self._add_point(spent.steps, examiner.report(self._book, None))
+            result = examiner.result(self._entry, spent, self._rows)
             write_result(self.folder / RESULT_FILE, result)
+            self._may_finish_late = False
             self._end()
-        print(printable(f"{self._title}: {summary(result)} The result is in {self.folder}"))
+        said = f"{self._title}: {summary(result)} The result is in {self.folder}"
+        print(for_console(printable(said)))
+        return grade
 
     @property
     def _title(self) -> str:
         return f"{self.name} at {describe(self.game)}, seed {self.seed}"
 
-    def _spent(self) -> Spent:
-        clock, processor = self._clock.read()
-        return Spent(steps=self.steps, seconds=clock, processor_seconds=processor)
+    def _locked(self) -> contextlib.AbstractContextManager[None]:
+        return locked(
+            prepare_folder(self.folder),
+            f"Another trial is running in {self.folder}. Take another name or seed, or end that "
+            "one, as a `with` block does.",
+        )
 
-    def _prepare_folder(self, game: Game) -> None:
-        """Clear away the curve of an earlier try, and say whose the new one is."""
-        (prepare_folder(self.folder) / METRICS_FILE).unlink(missing_ok=True)
-        about = {
-            "format": TRIAL_FORMAT,
-            "name": self.name,
-            "game": game.name,
-            "options": game.options,
-            "seed": self.seed,
-            "budget": self._budget.model_dump(exclude_none=True),
-            "config": self._config,
-        }
-        write_atomically(self.folder / TRIAL_FILE, json.dumps(about, indent=2) + "\n")
-
-    def _add_point(self, spent: Spent, grades: dict[Any, float]) -> None:
-        self._refuse_to_overwrite()
-        row = {"format": METRICS_FORMAT, "env_steps": spent.steps, "seconds": self.seconds}
-        row |= {GRADE_KEYS[book]: round(grade, 2) for book, grade in grades.items()}
-        self._rows = [*(each for each in self._rows if each["env_steps"] < spent.steps), row]
-        lines = (json.dumps(each) + "\n" for each in self._rows)
-        write_atomically(self.folder / METRICS_FILE, "".join(lines))
-
-    def _curve(self) -> Curve:
-        name, book = next(iter(self._books.items()))
-        keys = ("env_steps", "seconds", GRADE_KEYS[name])
-        steps, seconds, grades = ([row[key] for row in self._rows] for key in keys)
-        return Curve(book=name, openings=len(book), steps=steps, seconds=seconds, grades=grades)
+    def _add_point(self, steps: int, graded: dict[str, Any]) -> float:
+        row = {**METRICS.header, "env_steps": steps, "seconds": self.seconds, **graded}
+        self._rows = [*(each for each in self._rows if each["env_steps"] < steps), row]
+        try:
+            lines = (json.dumps(each) + "\n" for each in self._rows)
+            write_atomically(self.folder / METRICS_FILE, "".join(lines))
+        except FileError as error:  # The next point writes them all, and so does the result.
+            warn(f"The trial goes on, but its curve is not saved yet. {error}")
+        return float(graded["grade"])
 
     @contextlib.contextmanager
     def _bar(self) -> Iterator[None]:
         """A thread moves the bar, since a library's loop may never come back to the trial."""
-        with progress_bar(shown=self._shown) as bar:
-            task, done = bar.add_task(printable(self._title), total=1), threading.Event()
+        with progress_bar(self._title, 1, shown=self._shown) as bar:
+            done = threading.Event()
 
             def follow() -> None:
                 while not bar.disable and not done.wait(0.25):
-                    bar.update(task, completed=self.progress)
+                    bar.update(self.progress - bar.n)
 
             threading.Thread(target=follow, daemon=True).start()
             try:
@@ -260,17 +253,17 @@ class Trial:
 
 
 def summary(result: Result) -> str:
-    """The validation grades of `result`, and its track. It keeps the test grades to itself."""
-    usual, unseen = result.books.openings.validation, result.books.unseen
-    grades = f"{usual.grade:.1f} on the openings book"
-    if unseen:
-        grades = f"{unseen.validation.grade:.1f} on the unseen book and {grades}"
-    else:
-        grades += ", since this board has no unseen book"
-    illegal = usual.illegal + (unseen.validation.illegal if unseen else 0)
-    forfeits = f" Illegal moves lost {illegal:,} openings." * bool(illegal)
-    track = f"the {result.track} track" if result.track else f"no track: {result.off_track}"
-    return f"validation grade {grades}.{forfeits} It is on {track}."
+    """The validation grade of `result`, and its track. It keeps the test grade to itself."""
+    unseen = result.books["unseen"]
+    marks = (unseen or result.books["openings"] or {})["validation"]
+    book = "unseen book" if unseen else "openings book, since this board has no unseen book"
+    sentences = [
+        f"validation grade {marks.grade:.1f} on the {book}",
+        *[f"Illegal moves lost {marks.illegal:,} positions"] * bool(marks.illegal),
+        *[f"It is on the {result.track} track"] * bool(result.track),
+        *result.remarks(),
+    ]
+    return ". ".join(sentences) + "."
 
 
 def _budget(track: object, steps: object, minutes: Any) -> Budget:
@@ -290,10 +283,10 @@ def _budget(track: object, steps: object, minutes: Any) -> Budget:
     return Budget(minutes=float(minutes))
 
 
-def _folder(out: PathLike, name: str, game: Game, seed: int) -> Path:
-    board = "-".join([game.name, *round_settings(game)])
+def _folder(out: PathLike, entry: Entry) -> Path:
+    board, name = _file_name("-".join(entry.game.key)), _file_name(entry.name)
     # Absolute, so that a library which changes directory does not move it.
-    return as_path(out).absolute() / _file_name(board) / _file_name(name) / f"seed-{seed}"
+    return as_path(out).absolute() / board / name / f"seed-{entry.seed}"
 
 
 def _file_name(text: str) -> str:

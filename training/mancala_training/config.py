@@ -1,28 +1,33 @@
 """What a training run does. Values that a config leaves out come from its algorithm."""
 
 import functools
-import os
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 import pydantic
 import tomli_w
-import torch
 from pydantic import Field
 
-from mancala_env.advice import worded
-from mancala_env.checks import brief, check_format, normal_name, one_of, unknown_name
-from mancala_env.errors import FileError, InvalidArgumentError
-from mancala_env.files import read_text
 from mancala_env.games import GAMES
-from mancala_env.networks.design import Design, check_input, name_of
+from mancala_env.migrations import CONFIG
+from mancala_env.networks.design import (
+    Design,
+    check_input,
+    default_network,
+    may_look_ahead,
+    name_of,
+)
 from mancala_env.networks.model import Spec
 from mancala_env.rules.game import Game, as_game
 from mancala_env.rules.options import options_of
 from mancala_env.rules.registry import find_game, game_names, is_ours
+from mancala_env.rules.task import Task
+from mancala_env.support.advice import worded
+from mancala_env.support.checks import brief, check_format, normal_name, one_of
+from mancala_env.support.errors import InvalidArgumentError
+from mancala_env.support.formats import explained, keys_of
+from mancala_env.support.settings import plain
+from mancala_env.trials.result import checked_name
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.sections import (
     ANY_CASE,
@@ -34,8 +39,6 @@ from mancala_training.sections import (
     SelfPlayConfig,
 )
 
-CONFIG_FORMAT = 1
-MAX_CONFIG_BYTES = 1 << 20
 GAME_CLASS = "game_class"
 HEADING = "# A resolved config of mancala-env.\n"
 
@@ -43,23 +46,18 @@ _MAX_POSITIONS_PER_SEARCH = 4_000_000
 _DEFAULT_ALGORITHM = "minimax"
 _BUDGETS, _WHERE = ("minutes", "steps"), {"out", "resume"}
 
-ADDED_KEYS: dict[str, dict[str, Any]] = {
-    "network": {"lookahead": 0, "reach": 0},
-    "self_play": {"dealt": 0.0},
-    "learner": {"replay": True, "optimiser": "adamw"},
-}
-"""Each table's later keys, the oldest first, with the values that runs had before them."""
-
 KeyPath = tuple[str, ...]
 
 
 class Config(Section):
     """A whole run. `Config(game="french_wari", minutes=1)` fills in the rest."""
 
-    format: int = CONFIG_FORMAT
+    format: int = CONFIG.version
     """The version of the config format."""
     game: str
-    """The game's name. It may be given as a `Game`, or as "py:module.Class"."""
+    """The game's name. It may be given as a `Game`, a `Task` or "py:module.Class"."""
+    name: Annotated[str, pydantic.AfterValidator(checked_name)] | None = None
+    """What comparisons and plots call the method. By default its algorithm."""
     algorithm: str = _DEFAULT_ALGORITHM
     """What is searched and learned. Each has defaults of its own."""
     options: dict[str, Any] = Field(default_factory=dict)
@@ -98,8 +96,10 @@ class Config(Section):
         try:
             super().__init__(**values)
         except pydantic.ValidationError as error:
-            causes = (_explain(cause, values["algorithm"]) for cause in error.errors()[:5])
-            raise InvalidArgumentError(" ".join(causes)) from None
+            algorithm = values["algorithm"]
+            known = [*keys_of(Config), *keys_of(ALGORITHMS[algorithm].settings_kind, "self_play.")]
+            what = "config key" if algorithm == _DEFAULT_ALGORITHM else f"{algorithm} config key"
+            raise InvalidArgumentError(explained(error, dict.fromkeys(known), what)) from None
         # pydantic takes the game's defaults for given values, which would overrule a resumed run.
         self.model_fields_set.intersection_update(given)
         for name, section in self:
@@ -127,13 +127,15 @@ class Config(Section):
         """The values that were asked for, and not filled in from defaults."""
         return self.model_dump(exclude_unset=True, exclude_none=True)
 
-    def rules(self) -> Game:
+    def load_game(self) -> Game:
         """The game with its options."""
         return self._rules
 
     def spec(self) -> Spec:
         """What the network must do. This imports nothing."""
-        return Design(self.network.shape(), self.algorithm, self.network.input).spec(self.rules())
+        return Design(self.network.shape(), self.algorithm, self.network.input).spec(
+            self.load_game()
+        )
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes`, whose keys may be dotted, as in "learner.batch_size"."""
@@ -169,24 +171,6 @@ def recorded_config(values: Mapping[str, Any]) -> Config:
     return config.updated({"network.module": RecordedName(config.network.module)})
 
 
-def flattened(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Each value of nested dicts under its dotted key. As in TOML, a key with a dot is quoted."""
-    for name, value in values.items():
-        key = f'"{name}"' if "." in name else name
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key}", value
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """The values in a config file."""
-    try:
-        return tomllib.loads(read_text(path, "config", MAX_CONFIG_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise FileError(f"The config {path} is not valid TOML: {error}.") from None
-
-
 def importable_name(game: Game) -> str:
     """What names `game` in a new process."""
     kind = find_game(game.name)
@@ -195,7 +179,7 @@ def importable_name(game: Game) -> str:
 
 def _with_named_game(values: dict[str, Any]) -> dict[str, Any]:
     """`values` with the game registered and given by its name, and all its options in a table."""
-    check_format("config format", values.get("format", CONFIG_FORMAT), CONFIG_FORMAT)
+    check_format("config format", values.pop("format", CONFIG.version), CONFIG.version)
     if "game" not in values:
         raise InvalidArgumentError('The key "game" is missing. Add game = "french_wari", say.')
     game = as_game(values["game"])
@@ -205,29 +189,43 @@ def _with_named_game(values: dict[str, Any]) -> dict[str, Any]:
         )
     own = (options_of(find_game(game.name)).keys() - Config.model_fields.keys()) & values.keys()
     named = {f"options.{k}" if k in own else k: v for k, v in values.items() if k != GAME_CLASS}
-    options = {"options": game.options} if game is values["game"] else {}
-    return merged(options, named | {"game": game.name})
+    return merged(_brought_by(values["game"]), named | {"game": game.name})
+
+
+def _brought_by(game: object) -> dict[str, Any]:
+    """The keys that a game object or a task sets. Each algorithm has its own kind of preview."""
+    brought: dict[str, Any] = (
+        {"options": as_game(game).options} if isinstance(game, Game | Task) else {}
+    )
+    if isinstance(game, Task) and game.observation != "preview":
+        brought["network"] = {"input": game.observation}
+    if isinstance(game, Task) and game.start == "usual":
+        brought["self_play"] = {"dealt": 0.0}
+    return brought
 
 
 def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
-    kind = ALGORITHMS[algorithm]
-    defaults = merged({"minutes": 3, **kind.defaults}, kind.tuned.get(values["game"], {}))
-    # A table that an earlier release wrote whole means what it did, without what was added since.
-    tables: dict[str, type[Section]] = {
-        "network": NetworkConfig,
-        "self_play": kind.settings_kind,
-        "learner": LearnerConfig,
-    }
-    for name, added in ADDED_KEYS.items():
-        fields, table = tables[name].model_fields, values.get(name)
-        whole = {key for key, field in fields.items() if field.is_required()} - {"input"}
-        if isinstance(table, dict) and whole <= table.keys():
-            for key in reversed(added):
-                if key in table:
-                    break
-                defaults = merged(defaults, {f"{name}.{key}": added[key]})
+    kind, network = ALGORITHMS[algorithm], default_network(algorithm, Game(values["game"]))
+    if isinstance(asked := values.get("network"), dict):
+        network |= _without_lookahead(asked, network)
+    defaults = {"minutes": 3, "network": network, **kind.defaults}
+    defaults = merged(defaults, kind.tuned.get(values["game"], {}))
     return merged(defaults, values | {"algorithm": algorithm})
+
+
+def _without_lookahead(asked: dict[str, Any], defaults: dict[str, Any]) -> dict[str, int]:
+    """Zeros for its keys if the `asked` network has none. Raises if that would drop a value."""
+    network = defaults | asked
+    possible = may_look_ahead(normal_name(str(network["input"])), network.get("module"))
+    if possible and network["lookahead"]:
+        return {}
+    if asked.get("lookahead", asked.get("reach")):
+        raise InvalidArgumentError(
+            "network.lookahead and network.reach need the built-in network, network.input=features "
+            "and a lookahead above 0. Leave them out, or set network.lookahead=0."
+        )
+    return {"lookahead": 0, "reach": 0}
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -236,7 +234,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
         raise InvalidArgumentError(f"Changes to a config are a dict, not {brief(changes)}.")
     given: dict[str, Any] = {}
     game_options = {option for kind in GAMES.values() for option in options_of(kind)}
-    for path, value in _paths(_plain(changes)):
+    for path, value in _paths(plain(changes, _dumped)):
         if path[0] in game_options - Config.model_fields.keys():
             path = ("options", *path)
         if value is not None or path[0] not in _BUDGETS:
@@ -246,17 +244,8 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return dict(_laid_over({key: base[key] for key in base if key not in replaced}, given))
 
 
-def _plain(value: Any) -> Any:
-    """`value` in Python's own types, if it is of NumPy's, OmegaConf's or the like."""
-    if isinstance(value, pydantic.BaseModel):
-        return value.model_dump()
-    if isinstance(value, Mapping):
-        return {str(key): _plain(inner) for key, inner in value.items()}
-    if isinstance(value, np.generic | np.ndarray | torch.Tensor):
-        return value.tolist()
-    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
-        return [_plain(inner) for inner in value]
-    return os.fspath(value) if isinstance(value, os.PathLike) else value
+def _dumped(value: Any, _where: str) -> Any:
+    return value.model_dump() if isinstance(value, pydantic.BaseModel) else value
 
 
 def _paths(values: dict[str, Any], above: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
@@ -279,22 +268,3 @@ def _laid_over(below: object, above: Any) -> Any:
         return above
     values = below if isinstance(below, dict) else {}
     return values | {key: _laid_over(values.get(key), value) for key, value in above.items()}
-
-
-def _explain(error: Any, algorithm: str) -> str:
-    key = ".".join(map(str, error["loc"]))
-    if error["type"] != "extra_forbidden":
-        rule = "Input should be a table" if error["type"] == "model_type" else error["msg"]
-        rule = rule.replace("Input", "the value").removeprefix("Value error, ")
-        return f"{key}: {rule}, not {brief(error['input'])}."
-    known = []
-    for name, field in Config.model_fields.items():
-        kind = ALGORITHMS[algorithm].settings_kind if name == "self_play" else field.annotation
-        inner = getattr(kind, "model_fields", None)
-        known += [f"{name}.{leaf}" for leaf in inner] if inner else [name]
-    misplaced = [name for name in known if name.endswith(f".{error['loc'][-1]}")]
-    if misplaced:
-        return f"Unknown config key {brief(key)}. Did you mean {misplaced[0]!r}?"
-    return unknown_name(
-        "config key" if algorithm == _DEFAULT_ALGORITHM else f"{algorithm} config key", key, known
-    )

@@ -4,8 +4,8 @@ import contextlib
 
 import torch
 
-from mancala_env.memory import explained_memory, require_memory
 from mancala_env.networks.weights import Tensors
+from mancala_env.support.memory import explained_memory, require_memory
 from mancala_training import soap
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
@@ -47,9 +47,9 @@ def _need(config: Config, network: Tensors | None) -> tuple[int, str]:
     spec, sample = config.spec(), _bytes_per_sample(config)
     learner, play = config.learner, config.self_play
     made = config.steps or int(_SAMPLES_PER_MINUTE * (config.minutes or 0))
-    saved = _COPIES_IN_A_SAVE * min(made, learner.buffer_size)
+    kept = learner.buffer_size * learner.replay
     parts = {
-        "learner.buffer_size": sample * (learner.buffer_size + saved),
+        "learner.buffer_size": sample * (kept + _COPIES_IN_A_SAVE * min(made, kept)),
         "self_play.games": play.games * ALGORITHMS[config.algorithm].bytes_per_round(spec, play),
         "learner.batch_size": learner.batch_size * (sample + 4 * spec.inputs + 16 * spec.values),
     }

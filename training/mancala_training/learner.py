@@ -7,12 +7,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mancala_env.advice import argument
-from mancala_env.errors import TrainingError
 from mancala_env.networks.devices import Hardware
 from mancala_env.networks.model import Model, NotFiniteError
 from mancala_env.networks.network import Network
-from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain
+from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain, under
+from mancala_env.support.advice import argument
+from mancala_env.support.errors import TrainingError
 from mancala_training import soap
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.ranks import Ranks
@@ -141,7 +141,7 @@ class Learner:
     def restore(self, state: Mapping[str, Tensor]) -> None:
         """The inverse of `state`, for a new learner. Moments that are left out stay zero."""
         parts = self._parts()
-        if faults := misfit(_of_the_network(state), _of_the_network(parts)):
+        if faults := misfit(under(NETWORK, state), under(NETWORK, parts)):
             raise TrainingError(
                 f"The run's saved weights do not fit the network: {faults}. Change the class back "
                 "to resume, or start a new run."
@@ -183,10 +183,6 @@ def diverged(what: str) -> TrainingError:
         "kept. Start a new run with a lower learner.learning_rate, from it if you like "
         f"({argument('init')})."
     )
-
-
-def _of_the_network(state: Mapping[str, Tensor]) -> Tensors:
-    return {n.removeprefix(NETWORK): t for n, t in state.items() if n.startswith(NETWORK)}
 
 
 def _vote(before: Tensor | None, now: Tensor | None) -> float:

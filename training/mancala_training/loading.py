@@ -5,27 +5,27 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mancala_env.advice import argument
-from mancala_env.checks import brief, normal_name, unknown_name
-from mancala_env.errors import FileError, InvalidArgumentError, MancalaError
-from mancala_env.files import PathLike, as_path, read_text
-from mancala_env.networks.checkpoint import LATEST
+from mancala_env.migrations import CONFIG
 from mancala_env.rules.game import Game
 from mancala_env.rules.registry import game_names, imported
+from mancala_env.rules.task import Task
+from mancala_env.support.advice import argument
+from mancala_env.support.checks import brief, normal_name, unknown_name
+from mancala_env.support.errors import FileError, InvalidArgumentError, MancalaError
+from mancala_env.support.files import LATEST, PathLike, as_path, read_text, read_toml
+from mancala_env.trials.runs import CONFIG_FILE, MAX_CONFIG_BYTES
 from mancala_training.config import (
     HEADING,
-    MAX_CONFIG_BYTES,
     Config,
     merged,
-    read_toml,
     recorded_config,
 )
 from mancala_training.ranks import torchrun_rank
 from mancala_training.snapshot import load_snapshot
 
-CONFIG_FILE, STATE_FILE = "config.toml", "state.safetensors"
+STATE_FILE = "state.safetensors"
 
-ConfigLike = Config | Game | Mapping[str, Any] | PathLike
+ConfigLike = Config | Game | Task | Mapping[str, Any] | PathLike
 
 
 def load_config(
@@ -40,7 +40,7 @@ def load_config(
         return source.updated(changes)
     if isinstance(source, Mapping):
         return Config(**merged(merged({}, source), changes))
-    if isinstance(source, Game) or (
+    if isinstance(source, Game | Task) or (
         isinstance(source, str) and normal_name(imported(source)) in game_names()
     ):
         return Config(**merged({"game": source}, changes))
@@ -67,6 +67,8 @@ def load_config(
     beside_a_checkpoint = path.name == CONFIG_FILE and os.path.exists(path.with_name(LATEST))
     recorded = of_a_run or beside_a_checkpoint or os.path.isdir(as_path(source))
     try:
+        if recorded or _has_heading(path):
+            stored = CONFIG.read(CONFIG.header | stored)
         config = recorded_config(stored) if recorded else Config(**stored)
     except MancalaError as error:
         raise FileError(f"Cannot use the config {path}. {error}") from None
@@ -75,10 +77,12 @@ def load_config(
 
 def holds_a_run(folder: Path) -> bool:
     """Whether a run began in `folder`. A config.toml alone may be a person's own."""
-    config = folder / CONFIG_FILE
-    return (folder / STATE_FILE).exists() or (
-        config.is_file() and read_text(config, "config", MAX_CONFIG_BYTES).startswith(HEADING)
-    )
+    return (folder / STATE_FILE).exists() or _has_heading(folder / CONFIG_FILE)
+
+
+def _has_heading(path: Path) -> bool:
+    """Whether a run wrote this config, wherever it has been copied to."""
+    return path.is_file() and read_text(path, "config", MAX_CONFIG_BYTES).startswith(HEADING)
 
 
 def _stored_values(path: Path) -> dict[str, Any]:
@@ -90,4 +94,4 @@ def _stored_values(path: Path) -> dict[str, Any]:
             f"Cannot read the config {path}: there is no such file, and no {STATE_FILE} beside "
             f"it. To start from a checkpoint, name a game and add {argument('init', 'CHECKPOINT')}."
         )
-    return read_toml(path)
+    return read_toml(path, "config", MAX_CONFIG_BYTES)

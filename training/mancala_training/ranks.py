@@ -16,13 +16,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import cloudpickle
+import psutil
 import torch
 from torch import distributed
 
-from mancala_env.advice import argument, resuming
-from mancala_env.checks import brief
-from mancala_env.errors import MancalaError, TrainingError
-from mancala_env.importing import searching
+from mancala_env.support.advice import argument, resuming
+from mancala_env.support.checks import brief
+from mancala_env.support.errors import MancalaError, TrainingError
+from mancala_env.support.importing import searching
 
 Item = TypeVar("Item")
 
@@ -32,7 +33,6 @@ _SECONDS_BETWEEN_SIGNS_OF_LIFE = 0.5
 _EXIT_SECONDS = 2
 _ONE_GROUP = threading.RLock()  # torch has one for the process, so runs in threads take turns.
 _INTERFACE = "GLOO_SOCKET_IFNAME"
-_LOOPBACK = {"darwin": "lo0", "win32": "Loopback Pseudo-Interface 1"}
 _INTERFACE_ADVICE = (
     f"On each machine, set {_INTERFACE} to the network interface that reaches the others, such as "
     "eth0. Without it Gloo takes the hostname's address, which is often 127.0.1.1."
@@ -165,7 +165,10 @@ def join_local(place: str, rank: int, size: int) -> Iterator[Ranks]:
     store = distributed.FileStore(os.path.join(place, "store"), size)  # type: ignore[attr-defined]
     Path(place, f"ready-{rank}").touch()
     before = os.environ.get(_INTERFACE)
-    os.environ[_INTERFACE] = _LOOPBACK.get(sys.platform, "lo")
+    addresses = {
+        own.address: name for name, found in psutil.net_if_addrs().items() for own in found
+    }
+    os.environ[_INTERFACE] = addresses.get("127.0.0.1", "lo")  # Each system has a name of its own.
     try:
         advice = f"Try {argument('workers', 1)}."
         with _group(rank, advice, store=store, rank=rank, world_size=size) as ranks:
@@ -224,8 +227,10 @@ def _patient_threads() -> Iterator[None]:
 def _workers(place: str, size: int) -> Iterator[None]:
     """Run ranks 1 and up. In their own sessions Ctrl-C misses them, and rank 0 decides."""
     command = [sys.executable, "-P", "-m", "mancala_training.worker", place, str(size)]
+    on_windows = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    apart: dict[str, Any] = {"start_new_session": True, "creationflags": on_windows}
     children = [
-        subprocess.Popen([*command, str(rank)], stdin=subprocess.PIPE, start_new_session=True)
+        subprocess.Popen([*command, str(rank)], stdin=subprocess.PIPE, **apart)
         for rank in range(1, size)
     ]
     try:

@@ -1,13 +1,13 @@
-"""Training positions, and the replay buffer that keeps the newest in fixed memory."""
+"""Training positions, and the two ways to keep them until they are learned from."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Floats, Ints, Packed, PackedWord
 from mancala_env.engine.storage import FIELDS
 from mancala_env.networks.model import Spec
+from mancala_env.support.arrays import Bools, Floats, Ints, Packed, PackedWord
 
 
 class Samples(NamedTuple):
@@ -56,13 +56,31 @@ class ReplayBuffer:
         """`count` samples, drawn by age so that the ring's rotation makes no difference."""
         return self._by_age(rng.integers(self._size, size=count))
 
-    def in_order(self, count: int, newer: int) -> Samples:
-        """The `count` samples just before the `newer` newest. Too few are repeated."""
-        return self._by_age(np.arange(-newer - count, -newer) % self._size)
-
     def contents(self) -> Samples:
         """All samples, oldest first. Adding them to an empty buffer restores this one."""
         return self._by_age(np.arange(self._size))
 
     def _by_age(self, places: Ints) -> Samples:
         return self._ring.rows((self._next - self._size + places) % self._capacity)
+
+
+class Stream:
+    """The newest samples and a batch before them, for learning from each in the order made."""
+
+    def __init__(self, batch_size: int, spec: Spec) -> None:
+        self._batch_size, self._samples = batch_size, Samples.empty(0, spec)
+
+    def __len__(self) -> int:
+        return len(self._samples.packed)
+
+    def add(self, samples: Samples) -> None:
+        """Keep `samples`, once all that came before have been learned from."""
+        self._samples = Samples.joined([self.contents(), samples])
+
+    def batch(self, newer: int) -> Samples:
+        """The batch just before the `newer` newest. Too few are repeated."""
+        return self._samples.rows(np.arange(-newer - self._batch_size, -newer) % len(self))
+
+    def contents(self) -> Samples:
+        """All that the next batch can need. Adding them to an empty stream restores this one."""
+        return self._samples.rows(slice(-self._batch_size, None))

@@ -1,88 +1,36 @@
 """A training run from start to finish."""
 
 import contextlib
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from mancala_env.advice import argument, resuming, worded
 from mancala_env.agents.registry import checkpoint_path
-from mancala_env.checks import brief, flag
-from mancala_env.errors import InvalidArgumentError, TrainingError
-from mancala_env.networks.checkpoint import LATEST, load_checkpoint
+from mancala_env.networks.checkpoint import load_checkpoint
 from mancala_env.networks.devices import torch_threads
 from mancala_env.networks.weights import Tensors, as_stored
-from mancala_env.progress import silence
-from mancala_env.render.tables import Table, as_html, short_repr
-from mancala_env.rules.game import describe
 from mancala_env.search.guided import SEARCHES
-from mancala_training import flat_state
-from mancala_training.config import ADDED_KEYS, Config, merged
+from mancala_env.support.advice import argument, resuming, worded
+from mancala_env.support.checks import brief, flag
+from mancala_env.support.errors import InvalidArgumentError, TrainingError
+from mancala_env.support.progress import say, silence
+from mancala_training import migrations
+from mancala_training.config import Config, merged
 from mancala_training.footprint import check_memory, explaining_memory
 from mancala_training.loading import ConfigLike, load_config
-from mancala_training.monitor import Metrics
-from mancala_training.plot import plot_runs
 from mancala_training.ranks import Ranks, join_torchrun, start_workers
-from mancala_training.reporter import Callback, Reporter, report_cells, reporting
+from mancala_training.reporter import Callback, Reporter
+from mancala_training.result import TrainingResult
 from mancala_training.run_folder import RunFolder, differences, open_run_folder
 from mancala_training.sections import name_the_module
 from mancala_training.signals import postponed_signals
 from mancala_training.snapshot import Snapshot
 from mancala_training.trainer import Orders, Trainer, hardware_for
 from mancala_training.vetting import vet
-
-_REPORTS_SHOWN = 10
-
-
-@dataclass(frozen=True)
-class TrainingResult:
-    """Where a run ended. It is also a path, so `make_agent(result, game)` loads its agent.
-
-    Attributes:
-        folder: The run folder.
-        config: The resolved config.
-        metrics: The lines of `metrics.jsonl`.
-        finished: Whether the budget was spent, rather than the run being stopped.
-    """
-
-    folder: Path
-    config: Config
-    metrics: list[Metrics]
-    finished: bool
-
-    @property
-    def checkpoint(self) -> Path:
-        """The newest checkpoint."""
-        return self.folder / LATEST
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
-
-    def plot(self, x: str = "seconds", y: str | None = None) -> Any:
-        """The learning curve, as `plot_runs` draws it."""
-        return plot_runs(self.folder, x, y)
-
-    def __repr__(self) -> str:
-        last = report_cells(self.metrics[-1]) if self.metrics else {}
-        return short_repr(", ".join([self._title, *map(" ".join, last.items())]))
-
-    def _repr_html_(self) -> str:
-        stride = max(math.ceil(len(self.metrics) / _REPORTS_SHOWN), 1)
-        rows = list(map(report_cells, self.metrics[::-stride]))[::-1]
-        headings = list(dict.fromkeys(name for row in rows for name in row))
-        table = Table(headings, [[row.get(name, "").strip() for name in headings] for row in rows])
-        note = "Grades are on validation openings, at simulations=0. Perfect play gets 100."
-        return as_html([self._title, table, note * any("grade" in name for name in headings)])
-
-    @property
-    def _title(self) -> str:
-        state = "Finished" if self.finished else "Stopped"
-        game = describe(self.config.rules())
-        return f"{state} run of {self.config.algorithm} at {game}, in {self.folder}"
 
 
 def train(
@@ -108,8 +56,18 @@ def train(
     """
     if callback is not None and not callable(callback):
         raise InvalidArgumentError(f"callback must be a function or None, not {brief(callback)}.")
-    quiet = not flag("progress", progress)
-    with silence(quiet), join_torchrun() as ranks, contextlib.ExitStack() as stack:
+    with silence(not flag("progress", progress)):
+        return run(functools.partial(load_config, config, changes, **more), callback)
+
+
+def run(
+    read_config: Callable[[], Config],
+    callback: Callback | None = None,
+    *,
+    stands_alone: bool = False,
+) -> TrainingResult | None:
+    """`train`, with a config that only rank 0 reads. See `Reporter.finish` for `stands_alone`."""
+    with join_torchrun() as ranks, contextlib.ExitStack() as stack:
         if ranks.rank:
             with ranks.keeping_in_touch():
                 pass  # Rank 0 is reading the run.
@@ -117,7 +75,7 @@ def train(
             return None
 
         with ranks.keeping_in_touch():
-            asked = load_config(config, changes, **more)
+            asked = read_config()
             if ranks.size > 1 and asked.workers > 1:
                 raise TrainingError(
                     f"torchrun starts the ranks itself. Leave out {argument('workers')}."
@@ -128,18 +86,21 @@ def train(
             folder = stack.enter_context(open_run_folder(asked))
             orders = _orders(asked, first, folder, ranks)
             config, _, weights, resumed = orders
-            reporter = stack.enter_context(reporting(config, folder, resumed, callback))
+            reporter = stack.enter_context(Reporter(config, folder, resumed, callback))
             if asked.init and asked.init != config.init:
-                reporter.say(f"The run goes on from its own weights, not from {asked.init}.")
+                say(f"The run goes on from its own weights, not from {asked.init}.")
             if resumed and not asked.out and (kept := differences(asked.to_dict(), config)):
-                reporter.say(f"It keeps its own settings, not today's defaults: {'; '.join(kept)}.")
+                say(f"It keeps its own settings, not today's defaults: {'; '.join(kept)}.")
         if ranks.size == 1 and config.workers > 1:
             ranks = stack.enter_context(start_workers(config.workers))
         with explaining_memory(config, weights):
             shares = resumed.for_ranks(ranks.size) if resumed else [None] * ranks.size
             orders = ranks.scatter([orders._replace(resumed=share) for share in shares])
         if not (finished := _learn(orders, ranks, signals, reporter)):
-            reporter.say(f"Stopped and saved. The same {resuming()} goes on.")
+            say(f"Stopped and saved. The same {resuming()} goes on.")
+    if finished:  # Only now, so that Ctrl-C need not wait for it.
+        with torch_threads(1):
+            reporter.finish(stands_alone=stands_alone)
     return TrainingResult(folder.path, config, reporter.metrics, finished)
 
 
@@ -156,8 +117,9 @@ def _learn(orders: Orders, ranks: Ranks, signals: list[int], reporter: Reporter 
         with ranks.keeping_in_touch():
             trainer, times = Trainer(orders, ranks), config.report.times
             if reporter:
-                reporter.say(" ".join([f"It computes {trainer.hardware}.", *trainer.notes]))
-                reporter.begin(trainer)
+                say(" ".join([f"It computes {trainer.hardware}.", *trainer.notes]))
+                if orders.resumed:
+                    reporter.mend(trainer, orders.resumed)
         stopping, reported_at = False, trainer.totals.seconds
         while trainer.progress < 1 and not stopping:
             reports_due = int(trainer.progress * times)
@@ -191,6 +153,8 @@ def _orders(asked: Config, first: Orders | None, folder: RunFolder, ranks: Ranks
         config = stored.updated(given)
     orders = first or _prepare(config, ranks, resumed, folder.checkpoints())
     if not resumed or resumed.totals.share_of_budget(config) < 1:
+        if resumed:
+            folder.retire_result(resumed)
         folder.write_config(orders.config, asked)
     elif not recorded:
         folder.write_config(resumed.config, asked)
@@ -201,7 +165,7 @@ def _prepare(
     config: Config, ranks: Ranks, resumed: Snapshot | None = None, checkpoints: Sequence[Path] = ()
 ) -> Orders:
     """Make the first weights, once this machine is known to have what the run needs."""
-    game, hardware, given = config.rules(), hardware_for(config, ranks), None
+    game, given = config.load_game(), None
     if resumed:
         shape = resumed.config.network.model_dump(exclude={"module"})
         config = config.updated({"init": resumed.config.init, "network": shape})
@@ -213,6 +177,7 @@ def _prepare(
         )
     settings = config.self_play.model_dump(include=set(SEARCHES[config.algorithm].settings))
     design = replace(config.network.design(config.algorithm), settings=settings)
+    hardware = hardware_for(config, design, ranks)
     workers = config.workers if ranks.size == 1 else 1
     if not design.module:
         with torch.device("meta"):  # The built-in network can be weighed before it is made.
@@ -222,8 +187,8 @@ def _prepare(
         network = design.load(game, given) if given else design.build(game, config.seed)
         weights = as_stored(network.state_dict())
         check_memory(config, hardware.device, weights, workers)
-        if resumed:
-            resumed.learner = flat_state.named(resumed.learner, network, checkpoints)
+        if resumed and resumed.flat:
+            resumed.learner = migrations.named(resumed.flat, network, checkpoints)
         orders = Orders(config, design, weights, resumed)
         if design.module:
             vet(orders, hardware)
@@ -235,7 +200,7 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
 
     The arguments that a user gives for their own class win over those in the checkpoint.
     """
-    game, asked = config.rules(), config.network
+    game, asked = config.load_game(), config.network
     kind = asked.design(config.algorithm).kind if asked.module else None
     path = checkpoint_path(init, game, transfer := bool(config.transfer))
     checkpoint = load_checkpoint(path, game, kind, name_the_module(), transfer=transfer)
@@ -246,7 +211,7 @@ def _from_checkpoint(config: Config, init: str) -> tuple[Config, Tensors]:
             f"The network of {init} is for algorithm={design.algorithm} with "
             f"network.input={design.input}. Set those, or leave out {argument('init')}."
         )
-    shape: dict[str, Any] = ADDED_KEYS["network"] | design.arguments
+    shape: dict[str, Any] = design.arguments
     if design.module:
         shape = {"arguments": design.arguments | asked.arguments}
     config = config.updated({"network": shape | {"input": design.input}})

@@ -6,47 +6,49 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import filelock
 import tomli_w
 
-from mancala_env.advice import argument, worded
-from mancala_env.errors import FileError, MancalaError, TrainingError
-from mancala_env.files import PARTIAL_SUFFIX, as_path, prepare_folder, write_atomically
-from mancala_env.networks.checkpoint import LATEST, Checkpoint
+from mancala_env.migrations import CONFIG
 from mancala_env.networks.design import class_of
 from mancala_env.rules.game import Game, describe, round_rules
-from mancala_env.trials.trial import METRICS_FILE
+from mancala_env.support.advice import argument
+from mancala_env.support.errors import FileError, MancalaError, TrainingError
+from mancala_env.support.files import (
+    LATEST,
+    LOCK_FILE,
+    PARTIAL_SUFFIX,
+    as_path,
+    locked,
+    patiently,
+    prepare_folder,
+    read_toml,
+    write_atomically,
+)
+from mancala_env.support.settings import differing, flattened, in_words
+from mancala_env.trials.result import RESULT_FILE
+from mancala_env.trials.runs import CONFIG_FILE, MAX_CONFIG_BYTES, METRICS_FILE
 from mancala_training.config import (
     GAME_CLASS,
     Config,
-    flattened,
-    merged,
-    read_toml,
     recorded_config,
 )
-from mancala_training.loading import CONFIG_FILE, STATE_FILE, holds_a_run, load_config
+from mancala_training.loading import STATE_FILE, holds_a_run, load_config
 from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
 
 RUNS = Path("runs")
 CURVE_FILE, TENSORBOARD = "curve.png", "tensorboard"
 
-_CHECKPOINTS, _GIVEN_FILE, _LOCK = "checkpoints", "given.toml", ".lock"
+_CHECKPOINTS, _GIVEN_FILE = "checkpoints", "given.toml"
 # These may differ when a run is resumed. Any other change would make it another experiment.
 _HARDWARE = ("workers", "threads", "device", "precision")
 _START = ("init", "transfer", "out", "resume")
-_MAY_CHANGE = ("minutes", "steps", *_HARDWARE, *_START, "report", "options")
+_MAY_CHANGE = ("minutes", "steps", *_HARDWARE, *_START, "name", "report", "options")
 _SET_BY_INIT = tuple(f"network.{key}" for key in SHAPE)
-# The defaults of release 0.1.0 that have changed since.
-_FIRST_DEFAULTS = {
-    "network": {"width": 128, "pattern_width": 64},
-    "learner": {"batch_size": 2048, "reuse": 1.5, "learning_rate": 0.005},
-}
-_FIRST_TUNED = {"french_wari": {"self_play": {"random_moves": 0.8, "second_chance": 0.5}}}
 
 
 class RunFolder:
@@ -69,8 +71,13 @@ class RunFolder:
         is_new = not holds_a_run(self.path)
         write_atomically(self.path / CONFIG_FILE, config.to_toml())
         if is_new:
-            given = {"format": asked.format} | asked.to_dict(given_only=True)
+            given = CONFIG.header | asked.to_dict(given_only=True)
             write_atomically(self.path / _GIVEN_FILE, tomli_w.dumps(given))
+
+    def retire_result(self, state: Snapshot) -> None:
+        """A run that goes on has outgrown its result, which moves beside that checkpoint."""
+        with contextlib.suppress(FileNotFoundError):
+            (self.path / RESULT_FILE).replace(self._checkpoint_of(state).with_suffix(".json"))
 
     def load_state(self) -> Snapshot | None:
         """The state to go on from, or None if nothing was saved."""
@@ -91,19 +98,20 @@ class RunFolder:
         """The run's checkpoint files, the newest first."""
         return [*self.path.glob(LATEST), *reversed(_checkpoints(self.path))]
 
-    def save(self, snapshot: Snapshot, checkpoint: Checkpoint, keep: int) -> None:
+    def save(self, snapshot: Snapshot, checkpoint: bytes, keep: int) -> None:
         """Write the state, then all that follows from it."""
         snapshot.save(self.path / STATE_FILE)
         self.publish(snapshot, checkpoint, keep)
 
-    def publish(self, snapshot: Snapshot, checkpoint: Checkpoint, keep: int) -> None:
+    def publish(self, snapshot: Snapshot, checkpoint: bytes, keep: int) -> None:
         """Bring the checkpoints and metrics into line with a saved state, and prune old ones."""
-        checkpoint.save(self.path / LATEST)
-        checkpoint.save(self._checkpoint_of(snapshot))
+        for path in (self.path / LATEST, self._checkpoint_of(snapshot)):
+            write_atomically(path, checkpoint)
         lines = [json.dumps(row) + "\n" for row in snapshot.metrics]
         write_atomically(self.path / METRICS_FILE, "".join(lines))
         for old in _checkpoints(self.path)[:-keep]:
-            old.unlink()
+            with contextlib.suppress(PermissionError):  # If it is open, the next report prunes it.
+                old.unlink()
 
     def _checkpoint_of(self, snapshot: Snapshot) -> Path:
         return self.path / _CHECKPOINTS / f"step-{snapshot.totals.env_steps:012}.safetensors"
@@ -118,11 +126,14 @@ def open_run_folder(config: Config) -> Iterator[RunFolder]:
     path, is_new = _place(config)
     _check_usable(prepare_folder(path), config.resume)
     try:
-        with _locked(path):
+        busy = (
+            f"Another run is writing to {path}. Wait for it, or choose another {argument('out')}."
+        )
+        with locked(path, busy):
             _check_usable(path, config.resume)  # Again: a run may have come and gone meanwhile.
             for folder in (path, path / _CHECKPOINTS):
                 for left_by_a_crash in folder.glob(f".*{PARTIAL_SUFFIX}"):
-                    left_by_a_crash.unlink()
+                    patiently(left_by_a_crash.unlink)
             with _undone_unless_saved(path):
                 yield RunFolder(path)
     except Exception:
@@ -132,41 +143,19 @@ def open_run_folder(config: Config) -> Iterator[RunFolder]:
         raise
 
 
-def differences(values: Mapping[str, Any], stored: Config) -> list[str]:
-    """How a config's `values` differ from a `stored` one in what a resumed run must keep."""
-    then = _by_key(stored.to_dict())
-    free = (*_MAY_CHANGE, GAME_CLASS, *(_SET_BY_INIT if stored.init else ()))
-    was, name = stored.rules(), values.get("game", stored.game)
+def differences(values: Mapping[str, Any], stored: Config, keys: Iterable[str] = ()) -> list[str]:
+    """How a config's `values`, or only its `keys`, differ from what a resumed run must keep."""
+    was, name = stored.load_game(), values.get("game", stored.game)
     game = Game(name, **values.get("options", was.options if name == was.name else {}))
     if round_rules(game) != round_rules(was):
         return [f"the game was {describe(was)} and is now {describe(game)}"]
-    return [
-        f"{key} was {then.get(key)!r} and is now {value!r}"
-        for key, value in _by_key(values).items()
-        if value != then.get(key) and key not in free and key.partition(".")[0] not in free
-    ]
-
-
-def _by_key(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: class_of(v) if k == "network.module" else v for k, v in flattened(values)}
-
-
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    lock = filelock.FileLock(path / _LOCK)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        raise TrainingError(
-            f"Another run is writing to {path}. Wait for it, or choose another {argument('out')}. "
-            f"If none is, a killed run has left its lock: delete {path / _LOCK}."
-        ) from None
-    except (OSError, NotImplementedError) as error:
-        raise FileError(f"Cannot lock {path}: {error}. Choose another {argument('out')}.") from None
-    try:
-        yield
-    finally:
-        lock.release()
+    then, now = (
+        {k: class_of(v) if k == "network.module" and v else v for k, v in flattened(each).items()}
+        for each in (stored.to_dict(), values)
+    )
+    free = {*_MAY_CHANGE, GAME_CLASS, *(_SET_BY_INIT if stored.init else ())}
+    fixed = {key for key in keys or now if free.isdisjoint((key, key.partition(".")[0]))}
+    return in_words([key for key in differing(then, now) if key in fixed], then, now)
 
 
 @contextlib.contextmanager
@@ -178,7 +167,7 @@ def _undone_unless_saved(path: Path) -> Iterator[None]:
         if CONFIG_FILE not in before and not (path / STATE_FILE).exists():
             if TENSORBOARD not in before:
                 shutil.rmtree(path / TENSORBOARD, ignore_errors=True)
-            for name in (CONFIG_FILE, _GIVEN_FILE, _LOCK):
+            for name in (CONFIG_FILE, _GIVEN_FILE, LOCK_FILE):
                 with contextlib.suppress(OSError):
                     (path / name).unlink()
         raise
@@ -200,7 +189,14 @@ def _check_usable(path: Path, resume: bool) -> None:
             f"{path} already holds a run. Add {argument('resume', True)} to go on with it, or "
             f"choose another {argument('out')}."
         )
-    if not is_run and names & {CONFIG_FILE, _GIVEN_FILE, METRICS_FILE, _CHECKPOINTS, CURVE_FILE}:
+    if not is_run and names & {
+        CONFIG_FILE,
+        _GIVEN_FILE,
+        METRICS_FILE,
+        RESULT_FILE,
+        _CHECKPOINTS,
+        CURVE_FILE,
+    }:
         raise TrainingError(
             f"{path} holds files that a run would overwrite. Choose another {argument('out')}."
         )
@@ -226,50 +222,35 @@ def _place(config: Config) -> tuple[Path, bool]:
     if config.out:
         path = as_path(config.out)
         return path, not os.path.lexists(path)
-    runs = prepare_folder(RUNS)
-    found = (re.fullmatch(rf"{config.game}-([0-9]{{1,9}})", entry.name) for entry in runs.iterdir())
+    found = (re.fullmatch(rf"{config.game}-([0-9]{{1,9}})", path.name) for path in RUNS.glob("*"))
     numbers = sorted((int(match[1]) for match in found if match), reverse=True)
     if config.resume:
-        earlier = [runs / f"{config.game}-{number}" for number in numbers]
-        if begun := _first_begun_by(config, earlier):
-            return begun, False
+        return _begun_by(config, [RUNS / f"{config.game}-{number}" for number in numbers]), False
+    prepare_folder(RUNS)
     for number in itertools.count(max(numbers, default=0) + 1):
         with contextlib.suppress(FileExistsError):  # Another run took it first.
-            (path := runs / f"{config.game}-{number}").mkdir()
+            (path := RUNS / f"{config.game}-{number}").mkdir()
             break
     return path, True
 
 
-def _first_begun_by(config: Config, folders: list[Path]) -> Path | None:
-    """The first of `folders` whose run agrees with `config` in all that either was given.
-
-    Release 0.1.0 did not record that. Of its runs, we take the one nearest to what it would have
-    made of `config`.
-    """
-    first = merged(_FIRST_DEFAULTS, _FIRST_TUNED.get(config.game, {}))
-    as_then = merged(merged(config.to_dict(), first), config.given())
-    older: dict[frozenset[str], Path] = {}
+def _begun_by(config: Config, folders: list[Path]) -> Path:
+    """The first of `folders` whose run agrees with `config` in all that either was given."""
+    apart = {}
     for folder in folders:
         with contextlib.suppress(MancalaError):
-            stored, file = load_config(folder), folder / _GIVEN_FILE
-            given = recorded_config(read_toml(file)).given() if file.exists() else _fixed(stored)
-            agree = not (differences(config.given(), stored) or differences(given, config))
-            if agree and stored.init == config.init:
-                if file.exists():
-                    return folder
-                older.setdefault(frozenset(differences(as_then, stored)), folder)
-    nearest = [older[apart] for apart in older if not any(other < apart for other in older)]
-    if len(nearest) > 1:
-        names = " or ".join(map(str, nearest))
-        raise TrainingError(
-            f"This {worded('call', 'command')} could have begun {names}. "
-            f"Name a folder with {argument('out')}."
-        )
-    return nearest[0] if nearest else None
-
-
-def _fixed(stored: Config) -> dict[str, Any]:
-    """Those values of `stored` that no change of defaults explains."""
-    network = {"module"} if stored.init else {"module", "arguments", "input"}
-    keys: Any = {"seed": True, "algorithm": True, "options": True, "network": network}
-    return stored.model_dump(include=keys, exclude_none=True)
+            stored = given = load_config(folder)
+            if (file := folder / _GIVEN_FILE).exists():
+                given = recorded_config(read_toml(file, "config", MAX_CONFIG_BYTES))
+            asked = {*flattened(given.given()), *flattened(config.given())}
+            apart[folder] = differences(config.to_dict(), stored, asked)
+            starts = {"init": stored.init}, {"init": config.init}
+            apart[folder] += in_words(differing(*starts), *starts)
+            if not apart[folder]:
+                return folder
+    nearest = min(apart, key=lambda folder: len(apart[folder]), default=None)
+    way = f" The nearest is {nearest}, where {'; '.join(apart[nearest][:3])}." if nearest else ""
+    raise TrainingError(
+        f"No run of {config.game} in {RUNS} has these settings.{way} Name a run with "
+        f"{argument('out')}, or leave out {argument('resume')} to start a new one."
+    )

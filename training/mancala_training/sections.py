@@ -7,13 +7,14 @@ import pydantic
 import tomli_w
 from pydantic import Field
 
-from mancala_env.advice import worded
-from mancala_env.checks import brief, normal_name
-from mancala_env.errors import InvalidArgumentError
+from mancala_env.agents.base import MAX_SIMULATIONS, SIMULATIONS
 from mancala_env.jit.lanes import LANES
-from mancala_env.networks.design import Design, as_advised, find_network, may_look_ahead, name_of
+from mancala_env.networks.design import Design, as_advised, find_network, name_of
 from mancala_env.networks.network import MAX_BLOCKS, MAX_LOOKAHEAD, MAX_WIDTH
 from mancala_env.networks.tree import MAX_REACH
+from mancala_env.support.advice import worded
+from mancala_env.support.checks import brief, normal_name
+from mancala_env.support.errors import InvalidArgumentError
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
@@ -78,11 +79,8 @@ class NetworkConfig(Section):
         return dict(plain)
 
     @pydantic.model_validator(mode="after")
-    def _records_only_the_lookahead_that_it_has(self) -> Self:
-        if self.lookahead and may_look_ahead(self.input, self.module):
-            return self
-        left_out = {key: 0 for key in ("lookahead", "reach") if getattr(self, key)}
-        return self.model_copy(update=left_out)
+    def _has_no_reach_without_lookahead(self) -> Self:
+        return self if self.lookahead or not self.reach else self.model_copy(update={"reach": 0})
 
     def shape(self) -> dict[str, Any]:
         """The arguments of the built-in network."""
@@ -125,7 +123,7 @@ class LearnerConfig(Section):
     batch_size: int = Field(ge=1, le=1_000_000)
     """Positions in an update."""
     buffer_size: int = Field(100_000, ge=1, le=20_000_000)
-    """Positions that each rank keeps."""
+    """Positions that each rank keeps for `replay`."""
     reuse: float = Field(gt=0, le=1000)
     """How often a position is trained on, on average."""
     replay: bool = True
@@ -147,9 +145,11 @@ class ReportConfig(Section):
     """Reports in a run. Each writes metrics, a checkpoint and the state to resume from."""
     max_seconds: float = Field(default=240.0, gt=0, le=280)
     """The longest time between two reports."""
-    games: int = Field(default=200, ge=2, le=100_000, multiple_of=2)
-    """Games against each baseline in a report, and in the closing evaluation."""
-    openings: int = Field(default=250, ge=0, le=1000)
-    """How many of each validation book's openings a report grades on. With 0, nothing is graded."""
+    games: int = Field(default=100, ge=2, le=100_000, multiple_of=2)
+    """Games without search against random and against greedy, in a report."""
+    openings: int = Field(default=100, ge=0, le=1000)
+    """Positions that a report grades on. The last takes the whole book. With 0, none is graded."""
+    simulations: int = Field(default=SIMULATIONS, ge=0, le=MAX_SIMULATIONS)
+    """The search of the agent that is graded."""
     keep: int = Field(default=3, ge=1, le=1_000_000)
     """How many of the newest checkpoints are kept."""

@@ -1,73 +1,35 @@
-"""Runs the trainer once for each of some seeds, and writes the result files that trials write."""
+"""Runs the trainer once for each of some seeds, one after another or side by side."""
 
 import contextlib
-import dataclasses
 import io
 import multiprocessing
 import multiprocessing.connection
-import os
 import re
+import signal
 import sys
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mancala_env.advice import argument, for_command_line, on_command_line, resuming
-from mancala_env.agents.base import MAX_SIMULATIONS
-from mancala_env.agents.registry import make_agent
-from mancala_env.checks import brief, printable, whole_number
-from mancala_env.errors import InvalidArgumentError, MancalaError, TrainingError
-from mancala_env.files import as_path
-from mancala_env.networks.devices import torch_threads
-from mancala_env.progress import is_silent, silence
-from mancala_env.solved.book import load_openings
-from mancala_env.trials.hardware import accelerator_in_use
-from mancala_env.trials.judging import books_of, judge
-from mancala_env.trials.result import (
-    RESULT_FILE,
-    Board,
-    Budget,
-    Curve,
-    Result,
-    Spent,
-    checked_name,
-    plain_config,
-    read_result,
-    write_result,
-)
-from mancala_env.trials.trial import GRADE_KEYS
-from mancala_training.config import GAME_CLASS, Config, flattened
+from mancala_env.answers.book import load_openings
+from mancala_env.support.advice import argument, for_command_line, on_command_line, resuming
+from mancala_env.support.checks import brief, whole_number
+from mancala_env.support.errors import InvalidArgumentError, MancalaError, TrainingError
+from mancala_env.support.files import as_path, prepare_folder
+from mancala_env.support.limits import usable_cores
+from mancala_env.support.progress import is_silent, silence, warn
+from mancala_env.support.settings import differing, in_words
+from mancala_env.trials.result import RESULT_FILE, Entry, Result, read_result
+from mancala_env.trials.runs import entry_of
+from mancala_training.config import Config
 from mancala_training.loading import holds_a_run, load_config
 from mancala_training.ranks import torchrun_rank
-from mancala_training.run import TrainingResult, train
+from mancala_training.run import run
 from mancala_training.run_folder import differences
 from mancala_training.signals import postponed_signals
 
-MAX_SEEDS, SIMULATIONS = 1000, 32
-
-# A result gives these a place of their own, or they make no other method.
-_NOT_THE_METHOD = {"format", "game", GAME_CLASS, "options", "minutes", "steps", "seed"}
-_NOT_THE_METHOD |= {"device", "report"}
-
-
-@dataclasses.dataclass(frozen=True)
-class Method:
-    """What all the seeds share: the results' `name`, the config, and the search in grading."""
-
-    name: str
-    config: Config
-    simulations: int
-
-    @property
-    def budget(self) -> Budget:
-        """That of each seed."""
-        return Budget(steps=self.config.steps, minutes=self.config.minutes)
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """A result's `config`."""
-        values = {k: v for k, v in self.config.to_dict().items() if k not in _NOT_THE_METHOD}
-        return plain_config(values | {"simulations": self.simulations})
+MAX_SEEDS = 1000
 
 
 def parse_seeds(text: str) -> list[int]:
@@ -83,9 +45,7 @@ def parse_seeds(text: str) -> list[int]:
     return list(seeds)
 
 
-def train_seeds(
-    config: Config, seeds: Sequence[int], jobs: int, name: str | None, simulations: int | None
-) -> list[Result]:
+def train_seeds(config: Config, seeds: Sequence[int], jobs: int = 1) -> list[Result]:
     """Train and grade each seed in its folder under `config.out`, `jobs` at a time.
 
     A seed that fails does not stop the others. With `config.resume`, finished seeds are skipped,
@@ -100,19 +60,21 @@ def train_seeds(
         raise TrainingError(
             f"{argument('seeds')} starts its own processes. Run it without torchrun."
         )
+    config = _as_begun(config, out) if config.resume else config
     folders = {seed: out / f"seed-{seed}" for seed in seeds}
-    method = _method(config, out, name, simulations)
-    left = [(method, *item) for item in folders.items() if not _is_finished(method, *item)]
-    if left:
-        _check_gradable(method)
-    busy = min(jobs, len(left)) * method.config.workers * method.config.threads
-    if method.budget.minutes and busy > (cores := os.cpu_count() or busy):
-        _say(f"{busy} processes share {cores} cores, so each will learn less in its minutes.")
+    configs = {path: config.updated({"seed": seed, "out": path}) for seed, path in folders.items()}
+    if left := [own for folder, own in configs.items() if not _is_finished(own, folder)]:
+        # These fail before the training and not after it, and make the book once for all seeds.
+        config.network.design(config.algorithm)
+        load_openings(config.load_game())
+    busy = min(jobs, len(left)) * config.workers * config.threads
+    if config.minutes and busy > (cores := usable_cores()):
+        warn(f"{busy} processes share {cores} cores, so each will learn less in its minutes.")
     if jobs > 1 and len(left) > 1:
         _in_processes(left, jobs)
     else:
-        for job in left:
-            _attempt(*job)
+        for own in left:
+            _attempt(own)
     if failed := [str(s) for s, folder in folders.items() if not (folder / RESULT_FILE).exists()]:
         raise TrainingError(
             f"These seeds have no result: {', '.join(failed)}. Once the cause is mended, the same "
@@ -121,138 +83,91 @@ def train_seeds(
     return [read_result(folder / RESULT_FILE) for folder in folders.values()]
 
 
-def _method(config: Config, out: Path, name: str | None, simulations: int | None) -> Method:
-    earlier = sorted(out.glob("seed-*")) if config.resume else []
-    if run := next(filter(holds_a_run, earlier), None):
-        stored = load_config(run)
-        if changes := differences(config.given() | {"seed": stored.seed}, stored):
+def _as_begun(config: Config, out: Path) -> Config:
+    """`config`, with what it leaves out from the first run and the first result in `out`."""
+    given, earlier = config.given(), sorted(out.glob("seed-*"))
+    if folder := next(filter(holds_a_run, earlier), None):
+        config = load_config(folder)
+        if changes := differences(given | {"seed": config.seed}, config):
             raise TrainingError(
-                f"The run in {run} has another config: {'; '.join(changes)}. Change that back to "
-                f"go on, or choose another {argument('out')}."
+                f"The run in {folder} has another config: {'; '.join(changes)}. Change that back "
+                f"to go on, or choose another {argument('out')}."
             )
-        config = stored.updated(config.given())
-    if done := next((path for folder in earlier for path in folder.glob(RESULT_FILE)), None):
-        result = read_result(done)
-        name = result.name if name is None else name
-        simulations = result.config.get("simulations") if simulations is None else simulations
-    simulations = SIMULATIONS if simulations is None else simulations
-    return Method(
-        checked_name(config.algorithm if name is None else name),
-        config,
-        whole_number(argument("simulations"), simulations, 0, MAX_SIMULATIONS),
-    )
+    for result in map(read_result, sorted(out.glob(f"seed-*/{RESULT_FILE}"))[:1]):
+        simulations = result.config.get("simulations")
+        config = config.updated({"name": result.name, "report.simulations": simulations})
+    return config.updated(given)
 
 
-def _is_finished(method: Method, seed: int, folder: Path) -> bool:
-    """Whether `folder` has the result of this seed. Raises if it holds anything in the way."""
+def _is_finished(config: Config, folder: Path) -> bool:
+    """Whether `folder` has the result of `config`. Raises if it holds anything in the way."""
     has_result = (folder / RESULT_FILE).exists()
-    if not method.config.resume and (has_result or holds_a_run(folder)):
+    if not config.resume and (has_result or holds_a_run(folder)):
         raise TrainingError(
             f"{folder} already holds a run. Add {argument('resume', True)} to go on with the "
             f"seeds that have not finished, or choose another {argument('out')}."
         )
     if has_result:
-        found = read_result(folder / RESULT_FILE)
-        then = {"name": found.name, "seed": found.seed, "budget": found.budget, "game": found.game}
-        game = Board.of(method.config.rules())
-        now = {"name": method.name, "seed": seed, "budget": method.budget, "game": game}
-        then, now = dict(flattened(then | found.config)), dict(flattened(now | method.settings))
-        if keys := [key for key in now if then.get(key) != now[key]]:
-            changes = "; ".join(f"{key} was {then.get(key)} and is now {now[key]}" for key in keys)
+        then, now = _terms(read_result(folder / RESULT_FILE)), _terms(entry_of(config.to_dict()))
+        if changes := in_words([key for key in differing(then, now) if key in then], then, now):
             raise TrainingError(
                 f"The result in {folder} is of another experiment, and is never overwritten: "
-                f"{changes}. Change that back, or choose another {argument('out')}."
+                f"{'; '.join(changes)}. Change that back, or choose another {argument('out')}."
             )
     return has_result
 
 
-def _check_gradable(method: Method) -> None:
-    """Fail before the training and not after it. This makes the books, once for all the seeds."""
-    config = method.config
-    plain_config(method.settings)
-    config.network.design(config.algorithm)
-    for book in books_of(config.rules()):
-        load_openings(config.rules(), "validation", book=book)
+def _terms(entry: Entry) -> dict[str, Any]:
+    return {"name": entry.name, "seed": entry.seed, "game": str(entry.game), **entry.settings}
 
 
-def _attempt(method: Method, seed: int, folder: Path) -> None:
+def _attempt(config: Config) -> None:
     """Train and grade one seed, or say why that failed."""
     try:
-        run = train(method.config.updated({"seed": seed, "out": folder}))
-        if run is not None and run.finished:
-            if not is_silent():
-                _say(f"Grading {folder}")
-            with torch_threads(1):
-                write_result(folder / RESULT_FILE, _judged(method, run))
+        prepare_folder(str(config.out))  # It stays if the seed fails, so that `compare` counts it.
+        run(lambda: config, stands_alone=True)
     except MancalaError as error:
-        _say(f"Seed {seed} has failed. {error}")
+        warn(f"Seed {config.seed} has failed. {error}")
 
 
-def _judged(method: Method, run: TrainingResult) -> Result:
-    config, game, last = run.config, run.config.rules(), run.metrics[-1]
-    book = books_of(game)[0]
-    rows = [row for row in run.metrics if GRADE_KEYS[book] in row]
-    steps, seconds, grades = (
-        [r[k] for r in rows] for k in ("env_steps", "seconds", GRADE_KEYS[book])
-    )
-    openings = min(config.report.openings, len(load_openings(game, "validation", book=book)))
-    options = {"simulations": method.simulations, "network": config.network.module}
-    result = judge(
-        make_agent(run, game, **options),
-        game,
-        name=method.name,
-        seed=config.seed,
-        budget=method.budget,
-        spent=Spent(
-            steps=last["env_steps"],
-            seconds=last["seconds"],
-            processor_seconds=last.get("processor_seconds", 0.0),
-            steps_leave_out_search=True,
-        ),
-        config=dataclasses.replace(method, config=config).settings,
-        curve=Curve(book=book, openings=openings, steps=steps, seconds=seconds, grades=grades),
-        accelerator=accelerator_in_use(),
-    )
-    if config.init and result.track:
-        why = "it began from a checkpoint, whose training is not counted"
-        return result.model_copy(update={"track": None, "off_track": why})
-    return result
-
-
-def _in_processes(left: list[tuple[Method, int, Path]], jobs: int) -> None:
-    """`_attempt` each in a process of its own. On Ctrl-C or SIGTERM, all save before we stop."""
+def _in_processes(left: list[Config], jobs: int) -> None:
+    """`_attempt` each in a process of its own. They save and stop when we die or close a pipe."""
     context = multiprocessing.get_context("spawn")
-    running: list[multiprocessing.process.BaseProcess] = []
+    theirs, ours = context.Pipe(duplex=False)
+    running: dict[Any, int] = {}
     with postponed_signals() as signals:
         try:
             while (left or running) and not signals:
                 while left and len(running) < jobs:
-                    job = (*left.pop(0), on_command_line(), is_silent())
-                    running.append(context.Process(target=_attempt_beside_others, args=job))
-                    running[-1].start()
+                    job = (config := left.pop(0)), theirs, on_command_line(), is_silent()
+                    (child := context.Process(target=_attempt_beside_others, args=job)).start()
+                    running[child] = config.seed
                 multiprocessing.connection.wait([child.sentinel for child in running], timeout=0.2)
-                running = [child for child in running if child.is_alive()]
+                for child in [child for child in running if not child.is_alive()]:
+                    seed = running.pop(child)
+                    if code := child.exitcode:
+                        fate = f"was killed by signal {-code}" if code < 0 else f"ended with {code}"
+                        warn(f"Seed {seed} has failed. Its process {fate}, perhaps for its memory.")
         finally:
-            for child in running:
-                child.terminate()
+            ours.close()
             for child in running:
                 child.join()
 
 
-def _attempt_beside_others(
-    method: Method, seed: int, folder: Path, flags: bool, quiet: bool
-) -> None:
+def _attempt_beside_others(config: Config, parent: Any, flags: bool, quiet: bool) -> None:
+    def stop_with_parent() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            parent.recv()
+        signal.raise_signal(signal.SIGTERM)
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
     with (
         for_command_line(flags),
         silence(quiet),
-        contextlib.redirect_stderr(_Labelled(f"seed {seed}: ")),
+        contextlib.redirect_stderr(_Labelled(f"seed {config.seed}: ")),
         contextlib.suppress(KeyboardInterrupt),
     ):
-        _attempt(method, seed, folder)
-
-
-def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+        _attempt(config)
 
 
 class _Labelled(io.TextIOBase):

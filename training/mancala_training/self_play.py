@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mancala_env.arrays import Bools, Doubles, Ints, Packed
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import OWNED, QUIET, column, to_packed
 from mancala_env.networks.model import Spec
 from mancala_env.rules.game import Game
+from mancala_env.support.arrays import Bools, Doubles, Ints, Packed
 from mancala_training.replay import Samples
 from mancala_training.sections import SelfPlayConfig
 

@@ -7,19 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from mancala_env.arrays import Ints, Packed
-from mancala_env.errors import FileError
+from mancala_env.migrations import CONFIG
 from mancala_env.networks.model import Spec
-from mancala_env.networks.tensor_files import as_metadata, json_field, read_tensors, write_tensors
-from mancala_env.networks.weights import Tensors
+from mancala_env.networks.tensor_files import as_metadata, file_bytes, json_field, read_tensors
+from mancala_env.networks.weights import Tensors, under
 from mancala_env.rules import packing
+from mancala_env.support.arrays import Ints, Packed
+from mancala_env.support.errors import FileError
+from mancala_env.support.files import write_atomically
 from mancala_training.config import Config, recorded_config
+from mancala_training.migrations import FLAT, STATE
 from mancala_training.replay import Samples
 
-SNAPSHOT_FORMAT = 2
-"""Format 1 differs only in the learner's tensors, which `flat_state.py` brings up to date."""
-
-_KIND = "training state"
 _MAX_BYTES = 1 << 40
 _LEARNER, _PENDING = "learner.", "pending_"
 _SAMPLES = ("states", "chances", "policy")
@@ -64,7 +63,13 @@ class Shard:
 
 @dataclasses.dataclass
 class Snapshot:
-    """A run between two iterations. `updates_owed` is the fraction of an update carried over."""
+    """A run between two iterations.
+
+    Attributes:
+        updates_owed: The fraction of an update that is carried over.
+        metrics: Each line in the format that it was written in.
+        flat: What `migrations.named` has yet to make into `learner`.
+    """
 
     config: Config
     learner: Tensors
@@ -72,6 +77,7 @@ class Snapshot:
     updates_owed: float
     metrics: list[dict[str, Any]]
     shards: list[Shard]
+    flat: Tensors = dataclasses.field(default_factory=dict)
 
     def for_ranks(self, size: int) -> list["Snapshot"]:
         """A snapshot with one shard for each of `size` ranks, however many ranks saved this one."""
@@ -100,34 +106,28 @@ class Snapshot:
             }
             tensors |= {f"rank{rank}.{name}": torch.from_numpy(a) for name, a in arrays.items()}
         fields = {
-            "format_version": SNAPSHOT_FORMAT,
             "config": self.config.to_dict(),
             "totals": dataclasses.asdict(self.totals),
             "updates_owed": self.updates_owed,
             "metrics": self.metrics,
             "rngs": [shard.rng for shard in self.shards],
         }
-        write_tensors(path, _KIND, tensors, as_metadata(fields))
+        write_atomically(path, file_bytes(STATE, tensors, as_metadata(fields)))
 
 
 def load_snapshot(path: Path) -> Snapshot:
     """Read a file that `Snapshot.save` wrote."""
-    return read_tensors(path, _KIND, SNAPSHOT_FORMAT, _MAX_BYTES, _assemble)
+    return read_tensors(path, STATE, _MAX_BYTES, _assemble)
 
 
 def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Snapshot:
     try:
-        config = recorded_config(json_field(metadata, "config", dict))
+        config = recorded_config(CONFIG.read(json_field(metadata, "config", dict)))
         spec, shards = config.spec(), []
         for rank, rng in enumerate(json_field(metadata, "rngs", list)):
-            prefix = f"rank{rank}."
-            arrays = {
-                n.removeprefix(prefix): t.numpy()
-                for n, t in tensors.items()
-                if n.startswith(prefix)
-            }
+            arrays = {name: t.numpy() for name, t in under(f"rank{rank}.", tensors).items()}
             games = packing.pack(spec.game.rules, arrays["games"])
-            origins = arrays.get(f"{_PENDING}rounds", np.zeros(0, np.int64))
+            origins = arrays[f"{_PENDING}rounds"]
             pending = _samples(spec, arrays, _PENDING) if len(origins) else Samples.empty(0, spec)
             if (len(games), len(origins)) != (config.self_play.games, len(pending.packed)):
                 raise FileError("Its arrays do not fit its config.")
@@ -136,11 +136,12 @@ def _assemble(tensors: Tensors, metadata: dict[str, str]) -> Snapshot:
             )
         return Snapshot(
             config,
-            {n.removeprefix(_LEARNER): t for n, t in tensors.items() if n.startswith(_LEARNER)},
+            under(_LEARNER, tensors),
             Totals(**json_field(metadata, "totals", dict)),
             json_field(metadata, "updates_owed", int | float),
             json_field(metadata, "metrics", list),
             shards,
+            under(FLAT, tensors),
         )
     except (KeyError, TypeError) as error:
         raise FileError(f"A part of it is missing or damaged ({error}).") from None

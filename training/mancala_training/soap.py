@@ -1,5 +1,7 @@
-"""SOAP (Vyas et al. 2024): Adam on a matrix, along the principal axes of its recent gradients.
+"""A variant of SOAP (Vyas et al. 2024): Adam on a matrix, along its gradients' principal axes.
 
+Unlike the paper's, it starts from the plain axes and not from an eigendecomposition, turns them
+before a step and not after it, and clips each step along them.
 Torch has no second-order optimiser but Muon, which learned less here and needs fast bfloat16.
 """
 

@@ -2,26 +2,27 @@
 
 import contextlib
 import dataclasses
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from mancala_env.errors import MancalaError, TrainingError
+from mancala_env.engine.random_play import generator
 from mancala_env.networks.checkpoint import Checkpoint
 from mancala_env.networks.design import Design
 from mancala_env.networks.devices import Hardware, has_fast_bfloat16, pick_device
 from mancala_env.networks.model import NotFiniteError
 from mancala_env.networks.seeding import seeded
 from mancala_env.networks.weights import Tensors
+from mancala_env.support.errors import MancalaError, TrainingError
+from mancala_env.trials.clock import Stopwatch
 from mancala_training.algorithms import ALGORITHMS
 from mancala_training.config import Config
 from mancala_training.footprint import check_memory, check_memory_to_save
 from mancala_training.learner import Learner, diverged
 from mancala_training.ranks import Ranks
-from mancala_training.replay import ReplayBuffer, Samples
+from mancala_training.replay import ReplayBuffer, Samples, Stream
 from mancala_training.self_play import Rounds
 from mancala_training.snapshot import InProgress, Shard, Snapshot, Totals
 
@@ -44,9 +45,12 @@ class Orders(NamedTuple):
         return Learner(algorithm, network, config.learner, hardware)
 
 
-def hardware_for(config: Config, ranks: Ranks, say: Callable[[str], object] = str) -> Hardware:
+def hardware_for(
+    config: Config, design: Design, ranks: Ranks, say: Callable[[str], object] = str
+) -> Hardware:
     """What this rank computes on. If that leaves a GPU idle, `say` is told why."""
-    device = pick_device(config.device, ranks.local_rank, say)
+    large = config.device == "auto" and design.is_worth_a_gpu(config.load_game())
+    device = pick_device(config.device, large, ranks.local_rank, say)
     # A user's own network is promised float32, unless they ask for less.
     fast = config.precision == "auto" and not config.network.module and has_fast_bfloat16(device)
     return Hardware(
@@ -64,7 +68,7 @@ class Trainer:
     def __init__(self, orders: Orders, ranks: Ranks) -> None:
         config, design, weights, resumed = orders
         spec, self.notes = config.spec(), list[str]()
-        self.hardware = hardware_for(config, ranks, self.notes.append)
+        self.hardware = hardware_for(config, design, ranks, self.notes.append)
         if ranks.rank:  # Rank 0 has looked before it made the folder.
             check_memory(config, self.hardware.device, weights)
         self._config, self._design, self._ranks = config, design, ranks
@@ -73,9 +77,15 @@ class Trainer:
         # One throwaway move compiles the search before the clock starts.
         with contextlib.suppress(NotFiniteError):
             self._play(Rounds(spec, config.self_play, np.random.default_rng(0)))
-        self._rng = np.random.default_rng([config.seed, ranks.rank, self.totals.iterations])
+        entropy = [config.seed, ranks.rank, self.totals.iterations]
+        self._rng = generator(entropy, deals=config.self_play.dealt > 0)
         self._rounds = Rounds(spec, config.self_play, self._rng)
-        self._buffer = ReplayBuffer(config.learner.buffer_size, spec)
+        learning = config.learner
+        self._buffer = (
+            ReplayBuffer(learning.buffer_size, spec)
+            if learning.replay
+            else Stream(learning.batch_size, spec)
+        )
         self._updates_owed = 0.0
         self._losses, self._losses_counted = torch.zeros(2), 0
         if resumed:
@@ -88,7 +98,7 @@ class Trainer:
 
     def iterate(self, wants_to_stop: bool) -> bool:
         """Play and learn until the ranks next meet. Returns whether any of them wants to stop."""
-        started, started_working = time.perf_counter(), time.process_time()
+        (watch := Stopwatch()).go()
         totals, ranks, model = self.totals, self._ranks, self.learner.model
         moves, samples, updates, failed = self._moves_apart(), 0, 0, False
         model.network_evals = model.simulator_calls = 0
@@ -103,13 +113,9 @@ class Trainer:
                 failed = True
 
         # Rank 0's clock becomes everyone's, so that all stop and save at the same iteration.
-        leader = [time.perf_counter() - started, updates] if ranks.rank == 0 else [0, 0]
-        costs = [
-            samples,
-            model.network_evals,
-            model.simulator_calls,
-            time.process_time() - started_working,
-        ]
+        seconds, work = watch.read()
+        leader = [seconds, updates] if ranks.rank == 0 else [0, 0]
+        costs = [samples, model.network_evals, model.simulator_calls, work]
         mine = [*leader, *costs, self._updates_owed / ranks.size, wants_to_stop, failed]
         everyone = ranks.add_up(torch.tensor(mine, dtype=torch.float64)).tolist()
         seconds, updates, samples, evals, calls, work, owed, stops, failures = everyone
@@ -159,10 +165,10 @@ class Trainer:
 
     def _next_batch(self) -> Samples:
         learning = self._config.learner
-        if learning.replay:
+        if isinstance(self._buffer, ReplayBuffer):
             return self._buffer.sample(learning.batch_size, self._rng)
         waiting = round(self._updates_owed * learning.batch_size / learning.reuse)
-        return self._buffer.in_order(learning.batch_size, waiting)
+        return self._buffer.batch(waiting)
 
     def _seeded(self, iteration: int) -> contextlib.AbstractContextManager[None]:
         """Tie a network's random numbers, as for dropout, to the iteration: a resume repeats."""
@@ -171,18 +177,21 @@ class Trainer:
         entropy = np.random.SeedSequence([self._config.seed, self._ranks.rank, iteration])
         return seeded(int(entropy.generate_state(1)[0]), self.hardware.device)
 
-    def checkpoint(self, config: Config) -> Checkpoint:
-        """The network as it will be read back, on the CPU, trained under `config`."""
+    def checkpoint(self, config: Config) -> tuple[Checkpoint, bytes]:
+        """The network as it will be read back, on the CPU, and its file. It trained by `config`."""
         if not all(weights.isfinite().all() for weights in self.learner.exact.values()):
             raise diverged("A weight")
         origin = config.to_dict(), config.seed, dataclasses.asdict(self.totals)
-        trained = Checkpoint(config.rules(), self._design, self.learner.model.network, *origin)
+        trained = Checkpoint(config.load_game(), self._design, self.learner.model.network, *origin)
         try:
-            return trained.reopened(self.learner.exact)
+            contents, weights = trained.as_file(self.learner.exact)
         except MancalaError as error:
             raise TrainingError(
                 f"Training has stopped, and the last good save is kept. {error}"
             ) from None
+        return dataclasses.replace(
+            trained, network=self._design.load(trained.game, weights)
+        ), contents
 
     def take_losses(self) -> dict[str, float]:
         """The mean losses since the last call; none if there was no update."""

@@ -5,12 +5,12 @@ import warnings
 import numpy as np
 import torch
 
-from mancala_env.errors import InvalidArgumentError, MancalaError
 from mancala_env.networks.checkpoint import Checkpoint
 from mancala_env.networks.devices import Hardware
-from mancala_env.networks.model import NotFiniteError, alike, trial_positions
+from mancala_env.networks.model import NotFiniteError, alike, sample_positions
 from mancala_env.networks.seeding import seeded
 from mancala_env.networks.weights import as_stored, unlike
+from mancala_env.support.errors import InvalidArgumentError, MancalaError
 from mancala_training.footprint import explaining_memory
 from mancala_training.learner import Learner
 from mancala_training.replay import Samples
@@ -35,12 +35,12 @@ def vet(orders: Orders, hardware: Hardware) -> None:
 
 def _rehearse(orders: Orders, hardware: Hardware) -> None:
     name, spec = orders.design.module, orders.config.spec()
-    packed = trial_positions(spec.game, orders.config.learner.batch_size)
+    packed = sample_positions(spec.game, orders.config.learner.batch_size)
     targets = (np.full((len(packed), n), 1 / n, np.float32) for n in (spec.values, spec.actions))
     batch = Samples(packed, *targets)
 
     def play(learner: Learner) -> torch.Tensor:
-        return learner.model.outputs(learner.model.trial_inputs())
+        return learner.model.outputs(learner.model.sample_inputs())
 
     def step(learner: Learner, count: int) -> torch.Tensor:
         play(learner)
@@ -55,7 +55,7 @@ def _rehearse(orders: Orders, hardware: Hardware) -> None:
         learner.restore(orders.resumed.learner)
     for count in range(_STEPS):
         step(learner, count)
-    Checkpoint(spec.game, orders.design, learner.model.network).reopened(learner.exact)
+    Checkpoint(spec.game, orders.design, learner.model.network).as_file(learner.exact)
 
     resumed = orders.learner(hardware)
     if not alike(play(resumed), at_first):

@@ -1,15 +1,21 @@
 """A position in words, from its mover's seat."""
 
+from mancala_env.drawing.text import LETTERS
 from mancala_env.engine.state import STALL
-from mancala_env.render.text import LETTERS
-from mancala_env.rules.game import Game, as_game, pack_position, round_rules, round_settings
+from mancala_env.rules.game import (
+    GameLike,
+    as_game,
+    pack_position,
+    round_rules,
+    round_settings,
+)
 from mancala_env.rules.position import Position
 
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2
 """Goes up with any change to the words, a game's summary included, since results depend on them."""
 
 
-def prompt(game: Game | str, position: Position) -> str:
+def prompt(game: GameLike, position: Position) -> str:
     """The rules, the board, the score, the legal moves and the form of the answer."""
     game = as_game(game)
     pack_position(game, position)
@@ -42,6 +48,6 @@ def prompt(game: Game | str, position: Position) -> str:
         f"It is your move. Your aim is to end this {'round' if game.has_rounds else 'game'} with "
         "more counters than your opponent.",
         f"Legal moves: {', '.join(LETTERS[action] for action in game.legal_actions(position))}.",
-        r"End your reply with the letter of one legal move in a box, in the form \boxed{a}.",
+        r"End your reply with the letter of one legal move inside \boxed{}.",
     ]
     return "\n".join(lines)

@@ -3,49 +3,44 @@
 import dataclasses
 import functools
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
-from mancala_env.checks import instance
-from mancala_env.rules.game import Game, as_game, pack_position, refuse_in_trial
+from mancala_env.rules.counting import refuse_in_trial
+from mancala_env.rules.game import Game, GameLike, as_game, pack_position
 from mancala_env.rules.position import Position
 from mancala_env.solver.solve import shared_solver
+from mancala_env.support.checks import instance
 
-# A template may open the block itself, and a reply that is cut off never closes it.
-_THINKING = re.compile(r"(?s)\A.*</think(?:ing)?>|<think(?:ing)?>.*")
-_MARKUP = re.compile(r"\\(?:text|math)\w*|\\[()\[\], ]|[*_`$#>{}]")
-_BOX = re.compile(r"\\?boxed\s*\{((?:[^{}]|\{[^{}]*\})*)\}|<answer>([^<]*)</answer>")
-_NAMED = r"[\s:=(\[\"'“‘]*((?:hole|pit|move|letter|option)\b[\s:(\[\"'“‘]*)?([a-z])\b(?!['’-]\w)"  # noqa: RUF001
-_VERB = r"(?:play|choose|pick|select|sow(?: from)?|go with|going with|go for)"
-_CUE = re.compile(
-    rf"\b(?:(?:answer|choice|(?:my|best|final|winning|chosen) move)(?: here)?(?: is| will be|\s*:)"
-    rf"|(?m:^)\s*(?:move\s*:|{_VERB})"
-    rf"|(?P<act>(?:i|we|let)(?:['’](?:ll|d|m|s)| will| shall| would| should| am)?"  # noqa: RUF001
-    rf"(?: going to| actually| now| therefore| instead)? {_VERB})){_NAMED}"
+_OPENS = r"<think(?:ing)?>|\[think\]|<\|channel\|>(?!final)"
+_CLOSES = r"</think(?:ing)?>|\[/think\]|<\|channel\|>final.*?<\|message\|>|assistantfinal"
+_THOUGHT = re.compile(rf"(?si)(?:{_OPENS}).*?(?:{_CLOSES})")
+# A chat template may open the block itself, so that the reply has only its end.
+_BEGUN_IN_THOUGHT = re.compile(rf"(?si)\A.*(?:{_CLOSES})")
+# With its special tokens left out, gpt-oss runs the channel's name into the first word.
+_BARE_CHANNEL = re.compile(r"\A\s*analysis(?=[^\s:,.;])")
+_MARKUP = re.compile(r"\\(?:text|math)\w*|\\[()\[\],;! ]|[*_`${}]|<\|\w+\|>")
+_BOX = re.compile(
+    r"(?si)\\?boxed\s*\{(?:((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\})?|<answer>(?:(.*?)</answer>)?"
 )
-# "a" and "I" are also words. They are moves only where no noun or verb can follow.
-_AFTER_A_MOVE = re.compile(
-    r"[ \t]*(?:[^\w\s]|\n|\Z)| (?:because|since|as|to|and|which|so|for|here|now|instead|after)\b"
-)
-_UNDECIDED = re.compile(r"[\"'”’)\]]*(?:\s*\?|,? or\b|\s*(?:/|,| and )\s*[a-z]\s*(?:[.,]|\Z))")  # noqa: RUF001
-_SUPPOSED = re.compile(r"\b(?:if|unless|when|whether|suppos\w+|assum\w+|opponent['’]s|their)\b")  # noqa: RUF001
-_LATER = re.compile(r"\b(?:next|later|then|afterwards|after that)\b")
+_LETTER = re.compile(r"(?i)(?:answer\s*:)?\s*\(?([a-z])\)?\.?")
+_LABELLED = re.compile(r"(?si)\(?([a-z])\s*[-:.=()\u2013\u2014](.*)")
+_ANOTHER_MOVE = re.compile(r"(?i)\A\W*[a-z]\W*\Z|\bor\b|\?|\b[a-z]\s*[:)]")
 
 
-def parse(game: Game | str, position: Position, reply: str) -> int | None:
-    """The action that `reply` settles on, or None if that is not one legal move.
+def parse(game: GameLike, position: Position, reply: str | None) -> int | None:
+    """The action that `reply` gives, or None if that is not one legal move.
 
-    The last answer stands, boxed or in words. Thinking, and moves only supposed, are no answers.
+    The answer is the last box or answer tag outside thinking, in which a label may follow the
+    letter. Without one, it is a last line that is only a letter, perhaps after "Answer:".
     """
-    game = as_game(game)
-    legal, text = game.legal_actions(position), instance("A reply", reply, str).lower()
-    letter = [None, *_answers(_THINKING.sub("", text))][-1]
-    action = None if letter is None else ord(letter) - ord("a")
+    legal = as_game(game).legal_actions(position)
+    letter = _answer("" if reply is None else instance("A reply", reply, str))
+    action = None if letter is None else ord(letter.lower()) - ord("a")
     return action if action in legal else None
 
 
-def reward(game: Game | str, position: Position, reply: str) -> float:
+def reward(game: GameLike, position: Position, reply: str | None) -> float:
     """1 if the move keeps the mover's result of the round, 0 if it loses it, -1 for no move."""
     game = as_game(game)
     refuse_in_trial(game, "The solver")
@@ -65,30 +60,19 @@ def _result(game: Game, position: Position) -> int:
     return int(np.sign(margin)) * (1 - 2 * position.player)
 
 
-def _answers(text: str) -> Iterator[str | None]:
-    """The letter of each answer in turn, or None for one that is not a single letter."""
-    start = 0
-    for box in _BOX.finditer(text):
-        yield from _in_words(text[start : box.start()], first=not start)
-        yield _alone(box[1] or box[2] or "")
-        start = box.end()
-    yield from _in_words(text[start:], first=not start)
-    if letter := _alone(text[start:].strip().rpartition("\n")[2]):
-        yield letter
-
-
-def _in_words(text: str, *, first: bool) -> Iterator[str | None]:
-    text = _MARKUP.sub("", re.sub(r"[*_`$]([ai])[*_`$]", r"'\1'", text))
-    for cue in _CUE.finditer(text):
-        *_, as_hole, letter = cue.groups()
-        sentence = re.split(r"[.!?;\n]", text[max(cue.start() - 200, 0) : cue.start()])[-1]
-        is_word = letter in "ai" and not (as_hole or _AFTER_A_MOVE.match(text, cue.end()))
-        planned = cue["act"] and not first and _LATER.search(sentence)
-        if not (is_word or planned or _SUPPOSED.search(sentence)):
-            yield None if _UNDECIDED.match(text, cue.end()) else letter
-            first = False
-
-
-def _alone(text: str) -> str | None:
-    found = re.fullmatch(rf"{_NAMED}[\s.!)\]\"'”’]*", _MARKUP.sub("", text))  # noqa: RUF001
-    return found and found[2]
+def _answer(reply: str) -> str | None:
+    text = _THOUGHT.sub("\n", _BARE_CHANNEL.sub("<think>", reply))
+    if re.search(_OPENS, text, re.IGNORECASE):  # It was cut off in mid-thought.
+        return None
+    text = _BEGUN_IN_THOUGHT.sub("", text)
+    if not (boxes := _BOX.findall(text)):
+        found = _LETTER.fullmatch(_MARKUP.sub("", text).strip().rpartition("\n")[2].strip())
+        return found and found[1]
+    inside = _MARKUP.sub("", re.sub(r"\\?boxed", "", "".join(boxes[-1]))).strip()
+    labelled = _LABELLED.fullmatch(inside)
+    found = (
+        labelled
+        if labelled and not _ANOTHER_MOVE.search(labelled[2])
+        else _LETTER.fullmatch(inside)
+    )
+    return found and found[1]

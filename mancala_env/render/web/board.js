@@ -20,9 +20,11 @@ export class Board {
       view.element.style.gridColumn = chip.style.gridColumn = column;
       view.element.dataset.hole = hole;
       onCommand(view.element, () => onChoose(hole));
-      for (const type of ["pointerenter", "focus"]) {
-        view.element.addEventListener(type, () => onPoint(hole));
-      }
+      view.element.addEventListener("pointerenter", () => onPoint(hole));
+      // A tap leaves the focus behind, and with it would leave the preview.
+      view.element.addEventListener("focus", () => {
+        if (view.element.matches(":focus-visible")) onPoint(hole);
+      });
       view.element.addEventListener("pointerleave", () => onPoint(null));
       view.element.addEventListener("blur", () => view.element.matches(":hover") || onPoint(null));
       return { ...view, chip };

@@ -51,6 +51,9 @@ export function choices(game, index) {
     has("estimate") &&
       `Value: the ${game.match ? "round's " : ""}result that it expects, from \u22121 to +1.`,
     agent &&
+      !has("estimate") &&
+      "It gives no values. A checkpoint does if it searches, and your own Agent if it has action_values(states).",
+    agent &&
       !turn.choices.some((choice) => choice.action === agent.pick) &&
       `It picks the illegal action ${agent.pick}.`,
   ];
@@ -78,17 +81,24 @@ function unsolved(game, index) {
   );
 }
 
-/** One line of the list of moves. */
-export function moveLine(game, index) {
-  const turn = game.turns[index];
-  const { outline, events, mistake } = turn.move;
+/** A turn's lines in the list of moves: any forced opening that led to it, and its own move. */
+export function moveLines(game, index) {
+  const { forced, move, player } = game.turns[index];
+  const name = move && moveName(game, played(game.turns[index]));
+  return [
+    forced && moveLine(index, forced.player, "", forced),
+    move && moveLine(index, player, name, move),
+  ].filter(Boolean);
+}
+
+function moveLine(index, player, name, { outline, events, mistake }) {
   const kind = mistake?.turning ? "cost turning" : "cost";
   return html(
     "button",
-    { class: "move", "data-turn": index, tabindex: -1 },
-    html("span", { class: "number" }, `${index + 1}`),
-    badge(turn.player),
-    html("b", {}, moveName(game, played(turn))),
+    { class: name ? "move" : "move forced", "data-turn": index, tabindex: -1 },
+    html("span", { class: "number" }, name && `${index + 1}`),
+    badge(player),
+    html("b", {}, name),
     html("span", {}, outline, ...events.map((event) => html("em", {}, event))),
     mistake &&
       html(

@@ -28,8 +28,13 @@ export function register(tag, markup) {
       const home = place === "notebook" ? this.attachShadow({ mode: "open" }) : this;
       home.innerHTML = markup;
       this.style.display = "block";
-      // Asks JupyterLab to leave our keys alone.
-      this.dataset.lmSuppressShortcuts = true;
+      // Asks JupyterLab, before it hears a key, to leave plain ones alone. It keeps Ctrl+S and such.
+      const claim = ({ ctrlKey, metaKey, altKey, shiftKey }) =>
+        this.toggleAttribute(
+          "data-lm-suppress-shortcuts",
+          !(ctrlKey || metaKey || altKey || shiftKey),
+        );
+      window.addEventListener("keydown", claim, true);
       const root = home.querySelector(".viewer");
       root.classList.add(place);
       this.viewer = new Viewer(root, place === "alone" ? document : root);

@@ -4,7 +4,7 @@ import { Board } from "./board.js";
 import { enable, html, moveName, onCommand, onPress, played, playerName, remember } from "./dom.js";
 import { Graph } from "./graph.js";
 import { listenToKeys } from "./keys.js";
-import { choices, moveLine, story } from "./panels.js";
+import { choices, moveLines, story } from "./panels.js";
 import { duration, sow } from "./sowing.js";
 
 const [LONGEST_MOVE_MS, BETWEEN_MOVES_MS, FLIP_MS] = [5000, 700, 125];
@@ -27,6 +27,8 @@ export class Viewer {
     // Whether the game's end is the present, and whether playing has stopped at a round's result.
     this.live = false;
     this.held = false;
+    // The furthest frame that has been shown.
+    this.seen = 0;
     this.turned = false;
     this.offered = [];
 
@@ -41,7 +43,7 @@ export class Viewer {
       mistakeBack: () => this.goToTurn(this.mistakes.findLast((turn) => turn < this.turn)),
       mistakeOn: () => this.goToTurn(this.mistakes.find((turn) => turn > this.turn)),
       deciding: () => this.goToTurn(this.game.review.deciding),
-      resume: () => (this.held ? this.play() : this.goTo(this.end)),
+      resume: () => (this.past ? this.goTo(this.end) : this.play()),
       turnBoard: () => this.turnBoard(),
     };
     for (const [name, action] of Object.entries(actions)) onPress(parts[name], action);
@@ -86,6 +88,7 @@ export class Viewer {
 
     const { parts } = this;
     parts.players.replaceChildren(playerName(game, 0), "against", playerName(game, 1));
+    parts.options.textContent = game.options;
     const rounds = Object.keys(game.rounds).map((round) => {
       const value = game.turns.findIndex((turn) => turn.round === Number(round));
       return html("option", { value }, `Round ${round}`);
@@ -103,9 +106,11 @@ export class Viewer {
   }
 
   turnBoard() {
+    const { playing } = this;
     this.turned = !this.turned;
     this.load(this.game);
     this.goTo(this.cursor, this.held);
+    if (playing) this.play();
   }
 
   /** Give the function that plays a person's action, or null while they may not move. */
@@ -211,7 +216,9 @@ export class Viewer {
     const step = stop < 0 ? (coming ?? frame) : null;
     this.turn = step ? step.turn : stop;
     const turn = game.turns[this.turn];
-    const past = this.live && !this.playing && !this.held && cursor < this.end;
+    const stopped = !this.playing && !this.held;
+    const past = this.live && cursor < this.end && (stopped || cursor < this.seen);
+    Object.assign(this, { past, seen: Math.max(this.seen, cursor) });
 
     const nobodyMoves = step ? step.changing : turn.over || (past && !game.review);
     board.draw(frame, nobodyMoves ? null : (step?.mover ?? turn.player));
@@ -230,8 +237,8 @@ export class Viewer {
     parts.caption.setAttribute("aria-busy", this.playing);
     parts.heading.textContent = game.rounds[frame.round].heading;
     parts.rounds.selectedIndex = frame.round - game.turns[0].round;
-    parts.resume.hidden = !this.held && !(past && !game.review);
-    parts.resume.textContent = this.held ? `Start round ${frame.round + 1}` : "Back to the game";
+    parts.resume.hidden = past ? Boolean(game.review) : !this.held;
+    parts.resume.textContent = past ? "Back to the game" : `Start round ${frame.round + 1}`;
     this.offered = this.onChoose && !step && cursor === this.end ? turn.choices : [];
     board.offer(this.offered.map((choice) => choice.hole));
     this.point(this.pointed);
@@ -239,6 +246,7 @@ export class Viewer {
     Object.assign(this.root.dataset, { turn: this.turn, still: !this.playing && !this.sowing });
     this.drawControls();
     this.drawAnalysis();
+    this.onDraw?.();
   }
 
   /** What is happening, in a line: within a `step`, or between moves if there is none. */
@@ -272,8 +280,8 @@ export class Viewer {
     const last = Math.min(first + length, moves);
     if (this.range?.first !== first) {
       this.range = { first, last };
-      const lines = Array.from({ length: last - first }, (_, n) => moveLine(game, first + n));
-      parts.moves.replaceChildren(...lines);
+      const turns = Array.from({ length: last - first + (last === moves) }, (_, n) => first + n);
+      parts.moves.replaceChildren(...turns.flatMap((index) => moveLines(game, index)));
       parts.stretch.textContent = moves > length ? `${first + 1}\u2013${last} of ${moves}` : "";
       if (game.review) this.graph.draw({ game, near, first, last });
     }
@@ -282,7 +290,7 @@ export class Viewer {
       parts.choices.replaceChildren(...choices(game, turn));
     }
     parts.moves.querySelector("[aria-current]")?.removeAttribute("aria-current");
-    const line = parts.moves.children[turn - first];
+    const line = parts.moves.querySelector(`:not(.forced)[data-turn="${turn}"]`);
     line?.setAttribute("aria-current", "step");
     // A line that is in view stays put, since the pointer may be on it.
     const { scrollTop, clientHeight, scrollHeight } = parts.moves;

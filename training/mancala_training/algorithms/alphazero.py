@@ -9,12 +9,12 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from mancala_env.arrays import Bools, Floats
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, PLAYER, column
 from mancala_env.networks.model import Model
 from mancala_env.search import gumbel
+from mancala_env.support.arrays import Bools, Floats
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.replay import Samples
 from mancala_training.sections import SelfPlayConfig
@@ -33,7 +33,6 @@ class AlphaZero(Algorithm[Settings]):
 
     settings_kind = Settings
     defaults = dict(
-        network=dict(input="preview", width=128, blocks=2, pattern_width=64),
         self_play=dict(games=512, simulations=12, quiet_limit=20, even_split=1.0, opening_moves=10),
         learner=dict(batch_size=1024, reuse=3.0, learning_rate=0.003, policy_weight=0.3),
     )

@@ -20,7 +20,7 @@ class Algorithm(ABC, Generic[Settings]):
 
     Attributes:
         settings_kind: Its keys under `self_play`.
-        defaults: The config for any game, table by table.
+        defaults: Its `self_play` and `learner` for any game. `default_network` has the network's.
         tuned: What differs from that in the games that it was tuned for.
     """
 

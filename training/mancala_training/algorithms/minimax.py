@@ -12,7 +12,6 @@ from pydantic import Field
 from torch import Tensor
 
 from mancala_env.agents.base import with_random_moves
-from mancala_env.arrays import Floats, Ints, Packed
 from mancala_env.engine.board import total
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.rules import Rules
@@ -28,6 +27,7 @@ from mancala_env.search.minimax_tree import (
     Forest,
     children_of,
 )
+from mancala_env.support.arrays import Floats, Ints, Packed
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.replay import Samples
 from mancala_training.sections import SelfPlayConfig, Share
@@ -35,10 +35,6 @@ from mancala_training.self_play import Rounds
 
 _EXPLORATION = 0.1
 _ENDING = 0.21
-_WITH_A_TREE = dict(width=96, pattern_width=0, lookahead=32)
-_ON_FRESH_POSITIONS = dict(
-    batch_size=1024, reuse=1.0, replay=False, optimiser="soap", learning_rate=0.015
-)
 
 
 class Settings(SelfPlayConfig):
@@ -59,29 +55,29 @@ class Minimax(Algorithm[Settings]):
 
     settings_kind = Settings
     defaults = dict(
-        network=dict(input="features", width=128, blocks=2, pattern_width=64),
         self_play=dict(
             games=512,
             simulations=12,
-            quiet_limit=24,
-            even_split=1.0,
+            quiet_limit=12,
+            even_split=0.75,
+            dealt=0.5,
             random_moves=0.6,
             stall_chance=0.005,
+            second_chance=0.3,
         ),
-        learner=dict(batch_size=2048, reuse=1.5, learning_rate=0.005, policy_weight=1.0),
+        learner=dict(
+            batch_size=1024,
+            reuse=1.0,
+            replay=False,
+            optimiser="soap",
+            learning_rate=0.015,
+            policy_weight=1.0,
+        ),
     )
     tuned = dict(
-        french_wari=dict(
-            network=_WITH_A_TREE | dict(reach=14),
-            self_play=dict(quiet_limit=12, drop_endings=0.4, second_chance=0.3, dealt=0.5),
-            learner=_ON_FRESH_POSITIONS,
-        ),
-        lam_waladach=dict(
-            network=_WITH_A_TREE | dict(reach=20),
-            self_play=dict(quiet_limit=12, even_split=0.75, second_chance=0.3, dealt=0.5),
-            learner=_ON_FRESH_POSITIONS,
-        ),
-        kalah=dict(self_play=dict(quiet_limit=200, random_moves=0.5, stall_chance=0.0)),
+        french_wari=dict(self_play=dict(drop_endings=0.4, even_split=1.0)),
+        # Its counters move only towards the stores, so play cannot loop.
+        kalah=dict(self_play=dict(quiet_limit=200, stall_chance=0.0)),
     )
 
     def __init__(self, spec: Spec, settings: Settings) -> None:

@@ -1,0 +1,1 @@
+"""Finding the mistakes in a game of the user's own."""
