@@ -1,7 +1,8 @@
 """Fixtures and settings for all tests."""
 
-import functools
 import gc
+import io
+import sys
 
 import hypothesis
 import pytest
@@ -9,6 +10,9 @@ import torch
 
 import mancala_env as me
 import mancala_training
+from mancala_cli.app import main
+from mancala_env.answers import book
+from mancala_env.trials import comparison
 from support import ROOT, TINY_RUN
 
 # Seeded, and without deadlines, since a first example may have to wait for the compiler.
@@ -43,17 +47,13 @@ def lam():
     return me.load_game("lam_waladach", max_rounds=1)
 
 
-@functools.cache
-def _short_book(game, split, book):
-    return me.load_openings(game, split, book=book).first(30)
+_whole_book = book._load
 
 
 @pytest.fixture
 def short_books(monkeypatch):
-    """Trials grade on the first 30 openings of each book."""
-
-    for module in ("trial", "judging"):
-        monkeypatch.setattr(f"mancala_env.trials.{module}.load_openings", _short_book)
+    """Every book has only its first 30 positions."""
+    monkeypatch.setattr(book, "_load", lambda *which: _whole_book(*which).first(30))
 
 
 @pytest.fixture(scope="session")
@@ -66,13 +66,13 @@ def tiny_run(tmp_path_factory):
 @pytest.fixture
 def no_picture(monkeypatch):
     """Spares a test's runs their curve.png, which takes longer than their training."""
-    monkeypatch.setattr("mancala_training.monitor.Charts.draw", lambda *_: None)
+    monkeypatch.setattr("mancala_training.charts.Charts.draw", lambda *_: None)
 
 
 @pytest.fixture
 def bare_reports(monkeypatch, no_picture):
     """Spares them their exact measures too."""
-    monkeypatch.setattr("mancala_training.monitor.has_suite", lambda _: False)
+    monkeypatch.setattr("mancala_training.reporter.has_suite", lambda _: False)
 
 
 @pytest.fixture
@@ -80,3 +80,30 @@ def oware(monkeypatch):
     """The example of a user's game, on a board that is quick to solve."""
     monkeypatch.syspath_prepend(ROOT / "examples")
     return me.load_game("py:oware.Oware", holes_per_row=4, counters_per_hole=3)
+
+
+@pytest.fixture
+def mancala(monkeypatch, capsys, tmp_path):
+    """Runs a command line in an empty folder. Returns its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more, typed=""):
+        monkeypatch.setattr(sys, "argv", ["mancala", *line.split(), *map(str, more)])
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        with pytest.raises(SystemExit) as exit_:
+            main()
+        return exit_.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def ship(monkeypatch):
+    """Call it with a folder, whose results then stand for the shipped ones."""
+    yield (
+        lambda folder: (
+            monkeypatch.setattr(comparison, "SHIPPED", folder)
+            or comparison.shipped_runs.cache_clear()
+        )
+    )
+    comparison.shipped_runs.cache_clear()

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
+from mancala_env.support.settings import flattened
 from mancala_training import Config, load_config
 from mancala_training.algorithms import ALGORITHMS
-from mancala_training.config import flattened
 from support import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("checkpoints/*.md")]

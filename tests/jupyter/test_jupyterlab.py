@@ -159,6 +159,11 @@ def test_trusted_its_record_is_the_viewer(tour, jupyter, open_notebook):
     expect(viewer).to_have_attribute("data-turn", "1")
     expect(record.get_by_text("trust this notebook")).to_be_hidden()
 
+    viewer.page.keyboard.press("ArrowRight")
+    expect(viewer).to_have_attribute("data-turn", "2")
+    with viewer.page.expect_request(lambda sent: sent.method == "PUT" and "/contents/" in sent.url):
+        viewer.page.keyboard.press("Control+s")
+
 
 def test_long_jobs_show_a_bar_unless_they_are_quiet(folder, open_notebook):
     notebook = json.loads((ROOT / "examples/tour.ipynb").read_text(encoding="utf-8"))
@@ -174,11 +179,11 @@ def test_long_jobs_show_a_bar_unless_they_are_quiet(folder, open_notebook):
     cells.page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
     areas = cells.locator(".jp-OutputArea")
     for number, job in enumerate(["Grading", "Trying", "Self-play"]):
-        expect(areas.nth(number).locator("div:has(> progress)")).to_contain_text(job)
+        expect(areas.nth(number)).to_contain_text(re.compile(rf"{job}.*% \|"))
         (folder / job).touch()
     expect(areas.nth(6)).to_contain_text("Add resume=True to go on with it")
-    expect(cells.locator("progress")).to_have_count(0)
+    expect(areas.filter(has_text="% |")).to_have_count(0)
     expect(areas.nth(2)).to_contain_text("64 moves")
     expect(areas.nth(3)).to_be_empty()
-    expect(areas.nth(4).get_by_role("columnheader", name="against greedy")).to_be_visible()
+    expect(areas.nth(4).get_by_role("paragraph")).to_contain_text("against greedy")
     expect_pictures(areas.nth(5), 1)

@@ -1,19 +1,23 @@
-"""Our games inside OpenSpiel, and mctx's search on `transition`.
+"""Our games inside OpenSpiel, and mctx's search on them.
 
 MANCALA_EXTRAS=peers ./run test tests/peers/test_open_spiel.py
 """
 
+import copy
 import json
 import pickle
 import subprocess
 import sys
+import types
 
 import jax
 import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import policy
-from open_spiel.python.algorithms import mcts
+from open_spiel.python.algorithms import cfr, mcts
+from open_spiel.python.algorithms.external_sampling_mccfr import ExternalSamplingSolver
+from open_spiel.python.algorithms.get_all_states import get_all_states
 
 import mancala_env as me
 from mancala_env.integrations import open_spiel
@@ -86,18 +90,16 @@ def test_bots_and_policies_are_agents(lam):
 
 def test_mctx_credits_an_extra_move_to_its_mover(lam, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples")
-    from mctx_gumbel import GumbelAgent, evaluate
+    from mctx_gumbel import GumbelAgent
 
     def value_of_the_capture():
-        roots = lam.to_states([EXTRA_MOVE_WINS])
-        found = GumbelAgent(lam, 64).search(jax.random.key(0), roots, *evaluate(lam, roots))
-        return found.search_tree.summary().qvalues[0, 0]
+        agent = GumbelAgent(lam, 64)
+        roots = agent.env.from_states(lam.to_states([EXTRA_MOVE_WINS]))
+        return agent.search(jax.random.key(0), roots).search_tree.summary().qvalues[0, 0]
 
     assert value_of_the_capture() > 0.5
-    step = me.Game.transition
-    monkeypatch.setattr(
-        me.Game, "transition", lambda *given: (*step(*given)[:2], -abs(step(*given)[2]))
-    )
+    always_passing = property(lambda state: state.terminated - 1.0)
+    monkeypatch.setattr("mancala_env.integrations.pgx.State.discount", always_passing)
     assert value_of_the_capture() < 0
 
 
@@ -110,3 +112,55 @@ def test_the_recipes_run(tmp_path):
     run("open_spiel_dqn.py", "--steps", "3000")
     (result,) = tmp_path.rglob("result.json")
     assert json.loads(result.read_text())["spent"]["steps"] == 3000
+
+
+@pytest.mark.parametrize("sampled", [False, True], ids=["CFR", "MCCFR"])
+def test_a_tabular_policy_plays_as_it_does_inside_open_spiel(sampled):
+    rules = me.load_game("kalah", holes_per_row=3, counters_per_hole=1)
+    game = open_spiel.load_game(rules)
+    solver = ExternalSamplingSolver(game) if sampled else cfr.CFRPlusSolver(game)
+    for _ in range(200 if sampled else 30):
+        solver.iteration() if sampled else solver.evaluate_and_update_policy()
+    table, sure = solver.average_policy(), {}
+    for state in get_all_states(game, include_terminals=False).values():
+        chances = table.action_probabilities(state)
+        if len(chances) > 1 and max(chances.values()) > 0.95:
+            sure[state.position] = max(chances, key=chances.get)
+    agent = open_spiel.as_agent(table, rules)
+    played = agent.choose(rules.to_states([*sure] * 20), np.random.default_rng(0))
+    assert len(sure) > 5
+    assert np.mean(played == [*sure.values()] * 20) > 0.93
+    if not sampled:
+        with pytest.raises(me.InvalidArgumentError, match="gives nothing in position"):
+            agent.act(me.Position((5, 0, 0, 1, 0, 0), (0, 0), 0))
+
+
+@pytest.mark.parametrize("chances", [{4: np.nan}, {4: 0.0}, {4: -1.0}])
+def test_bad_probabilities_get_our_own_error(lam, chances):
+    agent = open_spiel.as_agent(types.SimpleNamespace(action_probabilities=lambda _: chances), lam)
+    with pytest.raises(me.InvalidArgumentError, match="must give probabilities"):
+        agent.act(lam.initial())
+
+
+@pytest.mark.parametrize("method", ["restart", "restart_at"])
+def test_a_bot_is_restarted_for_each_position(lam, method):
+    calls = []
+    members = {
+        method: lambda *_: calls.append("restart"),
+        "step": lambda _, state: calls.append("step") or state.legal_actions()[0],
+    }
+    bot = type("Mine", (pyspiel.Bot,), members)()
+    open_spiel.as_agent(bot, lam).act_batch([lam.initial(), EXTRA_MOVE_WINS])
+    assert calls == ["restart", "step"] * 2
+
+
+def test_a_trial_counts_copied_states_and_takes_a_policy_that_only_looks(tmp_path, short_books):
+    with me.Trial("mine", "lam_waladach", track="steps", out=tmp_path) as trial:
+        game = open_spiel.load_game(trial.game)
+        state = game.new_initial_state()
+        for twin in (copy.deepcopy(state), pickle.loads(pickle.dumps(state)), state.clone()):
+            twin.apply_action(twin.legal_actions()[0])
+        assert trial.steps == 3
+        trial._meter.count(1_000_000)
+        trial.finish(open_spiel.as_agent(policy.UniformRandomPolicy(game), trial.game))
+    assert me.compare(tmp_path).grades["mine"].track == "steps"

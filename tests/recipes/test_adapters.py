@@ -86,7 +86,7 @@ def test_sb3_indices_pick_games(indices):
 
 
 def test_sb3_refuses_by_name_what_it_cannot_do():
-    from mancala_env.integrations.sb3 import MancalaVecEnv, PreviewPolicy
+    from mancala_env.integrations.sb3 import MancalaVecEnv
 
     envs, _ = sb3_pair()
     for name, call in [
@@ -103,14 +103,6 @@ def test_sb3_refuses_by_name_what_it_cannot_do():
     assert envs.get_attr("opponent") == ["greedy"] * 3
     with pytest.warns(UserWarning, match="render_mode"):
         assert envs.get_images() == [None] * 3
-    with pytest.warns(UserWarning, match="net_arch"):
-        PreviewPolicy(
-            envs.observation_space,
-            envs.action_space,
-            lambda _: 0.1,
-            game="french_wari",
-            net_arch=[],
-        )
 
 
 def test_sb3_makes_its_own_vec_env_without_pygame(monkeypatch):
