@@ -1,6 +1,6 @@
 """This checkout's speed beside an earlier commit's, on one core.
 
-    ./run python benchmarks/against_release.py [--commit 07f7249] [--rounds 5] [JOB ...]
+    ./run python benchmarks/against_release.py [--commit 91ddfe2] [--rounds 5] [JOB ...]
 
 The two take turns, each time in a new process. Figures are the best of the rounds, since a busy
 neighbour can only slow a job down.
@@ -21,7 +21,7 @@ import mancala_env as me
 from common import GAMES, ROOT, print_table, use_one_core
 from env_speed import aec, our_batch, our_vector
 
-RELEASE = "07f7249"
+RELEASE = "91ddfe2"
 
 
 def repeated(job):
@@ -47,7 +47,7 @@ def first_step(name):
 
 def solver(name):
     game = me.load_game(name).single_round()
-    states = me.load_suite(game).states
+    states = me.load_suite(game, "test").states
     states = states[states[:, 16] == 6][:1500]
     me.solve_batch(game, states[:1])
     return timed(lambda: me.solve_batch(game, states))
@@ -68,11 +68,14 @@ def training(name):
 
 def one_move(name):
     agent = me.make_agent("pretrained", name, simulations=256)
-    positions = me.load_suite(name).positions[::100]
+    positions = me.load_suite(name, "test").positions[::100]
     return repeated(lambda: [agent.act(position) for position in positions]) / len(positions)
 
 
 JOBS = {
+    "import": lambda _: repeated(
+        lambda: subprocess.run([sys.executable, "-Pc", "import mancala_env"], check=True)
+    ),
     "first_step": first_step,
     "make_batch": lambda name: repeated(our_batch(name)),
     "make_vec": lambda name: repeated(our_vector(name)),

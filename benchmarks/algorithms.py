@@ -15,7 +15,7 @@ import typer
 
 import mancala_env as me
 from common import GAMES, ROOT, print_table, spread
-from mancala_cli.parsing import settings
+from mancala_cli.options import settings_of
 from mancala_env.render.curves import Panel, draw
 from mancala_training import load_config, train
 
@@ -36,7 +36,7 @@ LEARNERS = {
 
 def trained(folder, game, change, seed):
     """The run with the "KEY=VALUE ..." of `change`. One that is already in `folder` goes on."""
-    given, out = settings(change.split()), folder / "-".join([game, *change.split(), str(seed)])
+    given, out = settings_of(change.split()), folder / "-".join([game, *change.split(), str(seed)])
     algorithm = given.get("algorithm", "minimax")
     config = load_config(game, given, seed=seed, out=out, resume=True)
     config = config.updated(SHARED).updated({"learner": LEARNERS[algorithm]})
@@ -49,10 +49,10 @@ def trained(folder, game, change, seed):
 
 def graded(run):
     """The run's reports, each with its checkpoint's grade."""
-    game = run.config.rules()
+    game = run.config.load_game()
     for row, path in zip(run.metrics, sorted(run.folder.glob("checkpoints/*")), strict=True):
         agent = me.make_agent(path, game, simulations=SIMULATIONS)
-        yield row | {"grade": me.grade(agent, game).grade}
+        yield row | {"grade": me.grade(agent, game, "test", book="openings").grade}
 
 
 def last(seeds):
@@ -78,14 +78,23 @@ def main(
     panels = []
     for game in games:
         lines = {label: runs[game.name, change] for label, change in methods.items()}
-        panels.append(Panel(game.title, lines, "grade", me.load_openings(game).baselines))
+        panels.append(
+            Panel(
+                game.title,
+                lines,
+                "grade",
+                me.load_openings(game, "test", book="openings").baselines,
+            )
+        )
     rows = ((label, *(last(panel.lines[label]) for panel in panels)) for label in methods)
     print_table(("algorithm, input", *(game.title for game in games)), rows)
 
     lines, rows = {}, []
     for holes, change in boards.items():
         lines[f"{holes} holes a row"] = seeds = runs["french_wari", change]
-        book = me.load_openings(me.load_game("french_wari", holes_per_row=holes))
+        book = me.load_openings(
+            me.load_game("french_wari", holes_per_row=holes), "test", book="openings"
+        )
         counters = f"{np.median(book.states[:, : 2 * holes].sum(axis=1)):.0f}"
         rows.append((holes, len(book), counters, last(seeds), f"{book.baselines[SEARCH]:.1f}"))
     print_table(("holes a row", "openings", "median counters", "minimax", SEARCH), rows)

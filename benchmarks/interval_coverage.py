@@ -28,7 +28,9 @@ def coverage(interval, truth, *columns):
 def main():
     game, rows = me.load_game("lam_waladach"), []
     names = ("random", "alphabeta", "mcts", "pretrained:simulations=0")
-    held = {name: me.grade(name, game).held.astype(float) for name in names}
+    held = {
+        name: me.grade(name, game, "test", book="openings").held.astype(float) for name in names
+    }
     for name in (names[0], names[1], names[3]):
         truth = held[name].mean()
         rows.append((f"a grade of {100 * truth:.1f}", *coverage(score_interval, truth, held[name])))
@@ -37,8 +39,10 @@ def main():
         truth = (first - second).mean()
         shares = coverage(difference_interval, truth, first, second)
         rows.append((f"a difference of {100 * truth:.1f}", *shares))
-    moves = me.evaluate("alphabeta", game, [], exact=True).exact.per_position
-    margins = np.ma.masked_invalid(me.load_suite(game).margins)
+    moves = me.evaluate(
+        "alphabeta", game, [], exact=True, split="test", grade=False
+    ).exact.per_position
+    margins = np.ma.masked_invalid(me.load_suite(game, "test").margins)
     of_costs = functools.partial(cost_interval, blunder=margins.ptp(axis=1).mean() / 2)
     for name, interval in (("keeps_outcome", score_interval), ("counters_lost", of_costs)):
         values = np.array([getattr(move, name) for move in moves])

@@ -14,8 +14,8 @@ import mancala_env as me
 from common import print_table
 from mancala_env.engine.rules import COUNTERS_PER_HOLE, WIDTHS
 from mancala_env.rules.game import initial_packed
-from mancala_env.settings import parse_setting
 from mancala_env.solver.solve import Solver
+from mancala_env.support.settings import parse_setting
 
 
 def main(game: str, settings: Annotated[list[str] | None, typer.Argument()] = None):

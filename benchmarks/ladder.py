@@ -26,7 +26,7 @@ def held_by(players, game):
     held = {book: [] for book in BOOKS}
     for seed, player in enumerate(players):
         for book in BOOKS:
-            held[book].append(me.grade(player, game, seed=seed, book=book).held)
+            held[book].append(me.grade(player, game, "test", seed, book=book).held)
     return held
 
 
@@ -54,15 +54,18 @@ def by_grade(agents, game, seeds):
         lead = gain(unseen, held[below]["unseen"]) if below else ""
         rows.append((name, graded(unseen), lead, graded(openings)))
     unseen, openings = (
-        f"`{book}`, overlap {me.load_openings(game, book=book).overlap:.1%}" for book in BOOKS
+        f"`{book}`, overlap {me.load_openings(game, 'test', book=book).overlap:.1%}"
+        for book in BOOKS
     )
     print_table((game.title, unseen, "lead over the next", openings), rows)
 
 
 def by_matches(agents, game):
     rows = []
-    for standing in me.tournament(agents, game, games=200).standings[::-1]:
-        result = me.evaluate(standing.agent, game, [], exact=True, exploit=True)
+    for standing in me.tournament(agents, game, games=200, split="test").standings[::-1]:
+        result = me.evaluate(
+            standing.agent, game, [], exact=True, split="test", grade=False, exploit=True
+        )
         versus = (standing.scores.get(other, 0.5) for other in ("random", "greedy", "perfect"))
         exact = result.exact.overall
         rows.append(

@@ -1,61 +1,41 @@
-"""The grade of each library's recipe in examples/.
+"""The test grade of each library's recipe in examples/, and the time that it took.
 
 MANCALA_EXTRAS=sb3,torchrl,tianshou,rllib ./run python benchmarks/recipes.py
 
-Policies are kept in --folder and are not trained again, so empty it after changing a recipe.
+Results are kept in --folder and are not made again, so empty it after changing a recipe.
 """
 
-import runpy
+import subprocess
+import sys
 import time
 from pathlib import Path
 
-import torch
 import typer
-from safetensors.torch import load_file, save_file
 
 import mancala_env as me
-from common import GAMES, ROOT, print_table
+from common import ROOT, print_table
 
-RECIPES = ("sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo")
+RECIPES = ("sb3_self_play", "torchrl_ppo", "tianshou_dqn", "rllib_ppo", "pettingzoo_ppo")
+GAMES = ("lam_waladach", "kalah")
 
 
-def trained(folder, name, game):
-    """The recipe's agent, and the steps and CPU seconds that training it took."""
-    recipe = runpy.run_path(ROOT / f"examples/{name}.py")
-    task = {"game": game, "observation": "preview"}
-    weights = folder / f"{name}-{game}.safetensors"
-    seconds = weights.with_suffix(".seconds")
+def cells(folder, name, game):
+    """The seconds are the whole command's, with its imports and its grading."""
+    seconds = folder / game / f"{name}.seconds"
     if not seconds.exists():
-        started = time.process_time()
-        save_file(recipe["train"](**task, steps=recipe["STEPS"], seed=0), weights, task)
-        seconds.write_text(f"{time.process_time() - started:.0f}")
-    return recipe["as_agent"](load_file(weights), **task), recipe["STEPS"], seconds.read_text()
-
-
-def keeps_outcome(agent):
-    return f"{me.evaluate(agent, agent.game, [], exact=True).exact.overall.keeps_outcome:.1%}"
-
-
-def quality(agent):
-    result = me.grade(agent, agent.game)
-    low, high = result.interval
-    return f"{result.grade:.1f} ({low:.1f} to {high:.1f})", keeps_outcome(agent)
-
-
-def recipe_rows(folder, game):
-    for name in ("random", "greedy"):
-        yield name, "", "", *quality(me.make_agent(name, me.load_game(game).single_round(), seed=0))
-    for name in RECIPES:
-        agent, steps, seconds = trained(folder, name, game)
-        yield f"`{name}.py`", f"{steps:,}", seconds, *quality(agent)
+        command = [sys.executable, ROOT / f"examples/{name}.py", "--game", game]
+        started = time.perf_counter()
+        subprocess.run([*command, "--out", seconds.with_suffix(".safetensors")], check=True)
+        seconds.write_text(f"{time.perf_counter() - started:.0f}")
+    method = me.compare(folder / game, split="test").grades[name]
+    return f"{method.cost['steps']:,.0f}", f"{method.grade:.1f}", seconds.read_text()
 
 
 def main(folder: Path = ROOT / "runs/recipes"):
-    torch.set_num_threads(1)
-    folder.mkdir(parents=True, exist_ok=True)
-    for game in GAMES:
-        headings = [game, "steps", "CPU seconds", "grade (95% interval)", "keeps outcome"]
-        print_table(headings, list(recipe_rows(folder, game)))
+    rows = [(name, *(c for game in GAMES for c in cells(folder, name, game))) for name in RECIPES]
+    greedy = (f"{me.grade('greedy', game, 'test').grade:.1f}" for game in GAMES)
+    rows.append(("greedy", *(cell for grade in greedy for cell in ("", grade, ""))))
+    print_table(["recipe", *(h for game in GAMES for h in ("steps", game, "seconds"))], rows)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def run(workers, seed):
     with tempfile.TemporaryDirectory() as folder:
         budget = {"minutes": MINUTES, "workers": workers, "report.times": 6, "report.openings": 0}
         result = train(load_config("french_wari", budget, seed=seed, out=folder), note)
-        held = me.grade(f"{result.folder}:simulations=0", "french_wari", "validation").held
+        held = me.grade(f"{result.folder}:simulations=0", "french_wari").held
     return result.metrics[-1]["env_steps"] / result.metrics[-1]["seconds"], held, memory
 
 

@@ -69,14 +69,13 @@ def our_search(name, observation, precision, tree_shares):
     return job, sum(weight.numel() for weight in model.network.parameters())
 
 
-def mctx_search(precision):
+def mctx_search(precision, env):
     import jax
     import jax.numpy as jnp
     import mctx
-    import pgx
 
-    env, rng = pgx.make("connect_four"), np.random.default_rng(0)
-    sizes = itertools.pairwise((84, WIDTH, WIDTH, WIDTH, 8))
+    rng, inputs = np.random.default_rng(0), np.prod(env.observation_shape)
+    sizes = itertools.pairwise((inputs, WIDTH, WIDTH, WIDTH, env.num_actions + 1))
     weights = [jnp.asarray(rng.normal(0, 0.1, size), precision) for size in sizes]
 
     def network(weights, state):
@@ -84,14 +83,14 @@ def mctx_search(precision):
         for matrix in weights[:-1]:
             hidden = jax.nn.relu(hidden @ matrix)
         out = (hidden @ weights[-1]).astype(jnp.float32)
-        return jnp.where(state.legal_action_mask, out[:, :7], -1e9), jnp.tanh(out[:, 7])
+        return jnp.where(state.legal_action_mask, out[:, :-1], -1e9), jnp.tanh(out[:, -1])
 
     def expand(weights, _, action, state):
         mover, state = state.current_player, jax.vmap(env.step)(state, action)
         logits, value = network(weights, state)
         reward, discount = (
             state.rewards[jnp.arange(SIZE), mover],
-            jnp.where(state.terminated, 0.0, -1),
+            getattr(state, "discount", jnp.where(state.terminated, 0.0, -1)),
         )
         return mctx.RecurrentFnOutput(
             reward=reward, discount=discount, prior_logits=logits, value=value
@@ -115,6 +114,7 @@ def mctx_search(precision):
 
 def main():
     use_one_core()
+    import pgx
 
     def compare(name, ours, theirs):
         rate = rates({"ours": ours, "theirs": theirs})
@@ -124,7 +124,7 @@ def main():
     rollouts = our_rollouts(), open_spiel_rollouts()
     rows = [(*compare("mcts, french_wari / MCTSBot, oware", *rollouts), "")]
     for precision in ("float32", "bfloat16"):
-        peer, theirs = mctx_search(precision)
+        peer, theirs = mctx_search(precision, pgx.make("connect_four"))
         for game, observation in itertools.product(GAMES, ("counts", "one_hot")):
             job, ours = our_search(game, observation, precision, shares := [])
             name = f"{precision}, {game}, {observation}, {ours:,} weights / mctx, {theirs:,}"

@@ -14,7 +14,7 @@ import typer
 
 import mancala_env as me
 from common import ROOT, print_table
-from mancala_cli.parsing import settings
+from mancala_cli.options import settings_of
 from mancala_training import load_config
 from mancala_training.seeds import train_seeds
 
@@ -37,9 +37,13 @@ def main(
         label: folder / "-".join([game, *keys, f"at{simulations}"]) for label, keys in tried.items()
     }
     for seed, label in itertools.product(range(seeds), tried):  # A busy spell hits all alike.
-        run = {"out": outs[label], "resume": True, "report": ONE_BARE_REPORT}
-        config = load_config(game, settings(tried[label]), **run)
-        train_seeds(config, [seed], jobs=1, name=None, simulations=simulations)
+        run = {
+            "out": outs[label],
+            "resume": True,
+            "report": ONE_BARE_REPORT | {"simulations": simulations},
+        }
+        config = load_config(game, settings_of(tried[label]), **run)
+        train_seeds(config, [seed])
 
     tables = [me.compare(outs, book=book, split=split) for book in BOOKS]
 

@@ -12,9 +12,9 @@ from common import print_table
 
 def at_budget(agent, game, simulations, max_positions):
     player = me.make_agent(agent, game, simulations=simulations)
-    result = me.evaluate(player, game, [], exact=True)
+    result = me.evaluate(player, game, [], exact=True, split="test", grade=False)
     found = me.exploitability(player, game, max_positions=max_positions)
-    grades = (me.grade(player, game, book=book).grade for book in ("unseen", "openings"))
+    grades = (me.grade(player, game, "test", book=book).grade for book in ("unseen", "openings"))
     return (
         simulations,
         *(f"{grade:.1f}" for grade in grades),

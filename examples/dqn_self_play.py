@@ -25,9 +25,9 @@ REWARD_SCALE = 6  # A counter pays 1/48, which is small beside a new network's v
 class Network(nn.Module):
     """Observations [B, F] to a score for each of the mover's holes and then a value, [B, H + 1]."""
 
-    def __init__(self, game, observation):
+    def __init__(self, task):
         super().__init__()
-        parts, self.holes = game.observation_slices(observation), game.holes_per_row
+        parts, self.holes = task.game.observation_slices(task.observation), task.game.holes_per_row
         self.board, self.previews = parts["holes"], parts.get("moves")
         if "hole_levels" in parts:
             self.board = slice(parts["hole_levels"].start, parts["on_own_side"].stop)
@@ -108,12 +108,11 @@ def loss(network, seen, legal, action, target):
     return (action_values(network, seen, legal).gather(1, action)[:, 0] - target).square().mean()
 
 
-def train(trial, observation):
+def train(trial):
     torch.manual_seed(trial.seed)
-    settings = {"observation": observation, "reward": "dense", "start": "dealt"}
-    envs = me.make_batch(trial.game, GAMES, seed=trial.seed, **settings)
-    network, step = Network(trial.game, observation), envs.reset()
-    optimiser, agent = Optimiser(network), as_agent(network, trial.game, observation)
+    envs = me.make_batch(trial.task, GAMES, seed=trial.seed)
+    network, step = Network(trial.task), envs.reset()
+    optimiser, agent = Optimiser(network), as_agent(network, trial.task)
     while not trial.spent:
         rate = LEARNING_RATE * (1 - trial.progress)
         step, batches = play(network, envs, step)
@@ -124,22 +123,21 @@ def train(trial, observation):
     return network.state_dict()
 
 
-def as_agent(network, game, observation):
+def as_agent(network, task):
     @torch.no_grad()
     def dqn(seen, mask):
-        legal = torch.from_numpy(mask[:, : game.holes_per_row] == 1)
+        legal = torch.from_numpy(mask[:, : network.holes] == 1)
         return action_values(network, torch.from_numpy(seen), legal).argmax(1).numpy()
 
-    return me.as_agent(dqn, game, batched=True, observation=observation)
+    return me.as_agent(dqn, task, batched=True)
 
 
 def load_agent(path):
     with safe_open(path, "pt") as saved:
-        task, weights = saved.metadata(), load_file(path)
-    game = me.load_game(task["game"]).single_round()
-    network = Network(game, task["observation"])
-    network.load_state_dict(weights)
-    return as_agent(network, game, task["observation"])
+        about = {key: int(v) if v.isdigit() else v for key, v in saved.metadata().items()}
+    network = Network(task := me.Task(**about))
+    network.load_state_dict(load_file(path))
+    return as_agent(network, task)
 
 
 def main(
@@ -149,19 +147,21 @@ def main(
     seed: int = 0,
     out: Path = Path("runs/dqn.safetensors"),
     load: Path | None = None,
+    holes_per_row: int | None = None,
 ):
     if load:
-        agent = load_agent(load)
-        print(me.grade(agent, agent.game))
+        print(me.grade(load_agent(load), split="test"))
         return
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # Momenta decay into such numbers, which are very slow.
     name = "dqn" if observation == "preview" else f"dqn-{observation.replace('_', '-')}"
     config = {key.lower(): value for key, value in globals().items() if key.isupper()}
-    results = out.parent / "results"
-    with me.Trial(name, game, steps=steps, seed=seed, out=results, config=config) as trial:
-        weights = train(trial, observation)
-    save_file(weights, out, metadata={"game": game, "observation": observation})
+    about = {"game": game, "observation": observation}
+    about |= {"holes_per_row": holes_per_row} if holes_per_row else {}
+    task, results = me.Task(**about), out.parent / "results"
+    with me.Trial(name, task, steps=steps, seed=seed, out=results, config=config) as trial:
+        weights = train(trial)
+    save_file(weights, out, metadata={key: str(value) for key, value in about.items()})
 
 
 if __name__ == "__main__":

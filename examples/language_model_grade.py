@@ -3,6 +3,8 @@
 python examples/language_model_grade.py HuggingFaceTB/SmolLM2-135M-Instruct --limit 30
 """
 
+import re
+
 import typer
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -30,11 +32,13 @@ def main(
         ).to(network.device)
         outputs = network.generate(**inputs, max_new_tokens=max_new_tokens, do_sample=False)
         replies = outputs[:, inputs["input_ids"].shape[1] :]
-        return tokenizer.batch_decode(replies, skip_special_tokens=True)
+        # Special tokens stay, since some models mark their thinking with them.
+        texts, ends = tokenizer.batch_decode(replies), (tokenizer.eos_token, tokenizer.pad_token)
+        return [re.split("|".join(map(re.escape, ends)), each)[0] for each in texts]
 
     # The name holds all that changes a reply, since a log serves one name.
     agent = text.as_agent(ask, game, name=f"{model}, {max_new_tokens} tokens", log=log)
-    print(me.grade(agent, game, book="unseen", limit=limit))
+    print(me.grade(agent, game, limit=limit))
 
 
 if __name__ == "__main__":

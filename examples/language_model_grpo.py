@@ -66,7 +66,7 @@ def main(
         max_completion_length=max_new_tokens,
         learning_rate=learning_rate,
         use_cpu=not on_gpu,
-        bf16=on_gpu,
+        bf16=on_gpu and torch.cuda.is_bf16_supported(including_emulation=False),
         gradient_checkpointing=on_gpu,
         logging_steps=1,
         save_strategy="no",

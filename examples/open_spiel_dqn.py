@@ -17,7 +17,7 @@ def main(game: str, steps: int = 200_000, seed: int = 0, out: str = "results"):
     torch.set_num_threads(1)
     np.random.seed(seed)  # noqa: NPY002  OpenSpiel explores with NumPy's global generator.
     with me.Trial("open-spiel-dqn", game, steps=steps, seed=seed, out=out) as trial:
-        spiel_game = open_spiel.load_game(trial.game, observation="preview", start="dealt")
+        spiel_game = open_spiel.load_game(trial.task)
         env = rl_environment.Environment(spiel_game)
         env.seed(seed)
         sizes = (spiel_game.observation_tensor_size(), spiel_game.num_distinct_actions())
@@ -29,7 +29,7 @@ def main(game: str, steps: int = 200_000, seed: int = 0, out: str = "results"):
             # An observation is from its mover's seat, so one of the two can play both.
             return players[0].act_epsilon_greedy(observation, np.flatnonzero(mask), 0)[0]
 
-        agent, seen = me.as_agent(policy, trial.game, observation="preview"), env.reset()
+        agent, seen = me.as_agent(policy, trial.task), env.reset()
         while not trial.spent:
             seen = env.step([players[seen.current_player()].step(seen).action])
             if seen.last():

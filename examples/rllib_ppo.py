@@ -1,7 +1,7 @@
-"""RLlib's PPO on both seats, with one shared policy: its default network under its own masking.
+"""RLlib's PPO in self-play, with one policy for both seats: its default network, masked.
 
 export MANCALA_EXTRAS=rllib
-./run python examples/rllib_ppo.py --game lam_waladach             # train, save and grade
+./run python examples/rllib_ppo.py --game lam_waladach             # train, grade and save
 ./run python examples/rllib_ppo.py --load runs/rllib.safetensors   # grade in a new process
 """
 
@@ -19,67 +19,55 @@ from safetensors.torch import load_file, save_file
 import mancala_env as me
 from mancala_env.integrations.rllib import MancalaMultiAgentEnv
 
-STEPS, OPENING_MOVES = 61_440, 8
-STEPS_PER_ITERATION = 2048
-NETWORK = {"fcnet_hiddens": [64, 64], "vf_share_layers": False}
+STEPS, NETWORK = 30_720, {"fcnet_hiddens": [64, 64], "vf_share_layers": False}
+PPO = {"lr": 2e-3, "train_batch_size_per_learner": 2048, "minibatch_size": 256, "num_epochs": 4}
+PPO |= {
+    "gamma": 0.9,
+    "lambda_": 0.5,
+    "clip_param": 0.2,
+    "use_kl_loss": False,
+    "entropy_coeff": 0.01,
+}
 
 
-def env_config(game, observation):
-    return {
-        "game": me.load_game(game).single_round(),
-        "opening_moves": OPENING_MOVES,
-        "observation": observation,
-        "reward": "dense",
-        "illegal": "raise",
-    }
-
-
-def train(game, observation, steps, seed):
-    module = RLModuleSpec(ActionMaskingTorchRLModule, model_config=NETWORK)
-    config = (
-        PPOConfig()
-        .environment(MancalaMultiAgentEnv, env_config=env_config(game, observation))
-        .environment(disable_env_checking=True)  # RLlib's check would play an illegal move.
-        .env_runners(num_env_runners=0, num_envs_per_env_runner=16)
-        .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
-        .rl_module(rl_module_spec=MultiRLModuleSpec(rl_module_specs={"shared": module}))
-        .training(
-            lr=2e-3,
-            gamma=0.9,
-            lambda_=0.5,
-            train_batch_size_per_learner=STEPS_PER_ITERATION,
-            minibatch_size=256,
-            num_epochs=4,
-            clip_param=0.2,
-            use_kl_loss=False,
-            entropy_coeff=0.01,
-        )
-        .debugging(seed=seed)
-    )
-    with ray.init(num_cpus=1, include_dashboard=False):
-        algorithm = config.build_algo()
-        for _ in range(0, steps, STEPS_PER_ITERATION):
-            algorithm.train()
-        weights = algorithm.get_module("shared").state_dict()
-        algorithm.stop()
-    return weights
-
-
-def as_agent(weights, game, observation):
+def new_network(task):
     """This starts no Ray cluster."""
-    env = MancalaMultiAgentEnv(env_config(game, observation))
-    module = ActionMaskingTorchRLModule(
+    env = MancalaMultiAgentEnv({"game": task})
+    return ActionMaskingTorchRLModule(
         observation_space=env.get_observation_space("player_0"),
         action_space=env.get_action_space("player_0"),
         model_config=NETWORK,
     )
-    module.load_state_dict(weights)
 
-    def rllib_ppo(seen, mask):
+
+def as_agent(network, task):
+    def rllib(seen, mask):
         view = {"observations": torch.from_numpy(seen), "action_mask": torch.tensor(mask).float()}
-        return module.forward_inference({"obs": view})["action_dist_inputs"].argmax(-1)
+        return network.forward_inference({"obs": view})["action_dist_inputs"].argmax(-1)
 
-    return me.as_agent(rllib_ppo, env.game, batched=True, observation=observation)
+    return me.as_agent(rllib, task, batched=True)
+
+
+def train(trial):
+    module = RLModuleSpec(ActionMaskingTorchRLModule, model_config=NETWORK)
+    config = (
+        PPOConfig()
+        .environment(MancalaMultiAgentEnv, env_config={"game": trial.task})
+        .environment(disable_env_checking=True)  # RLlib's check would play an illegal move.
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=16)  # Steps count only in here.
+        .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
+        .rl_module(rl_module_spec=MultiRLModuleSpec(rl_module_specs={"shared": module}))
+        .training(**PPO)
+        .debugging(seed=trial.seed)
+    )
+    with ray.init(num_cpus=1, include_dashboard=False):
+        algorithm = config.build_algo()
+        network = algorithm.get_module("shared")
+        while not trial.spent:
+            algorithm.train()
+            trial.report(as_agent(network, trial.task))
+        algorithm.stop()
+    return network
 
 
 def main(
@@ -90,13 +78,20 @@ def main(
     out: Path = Path("runs/rllib.safetensors"),
     load: Path | None = None,
 ):
-    if load is None:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        task = {"game": game, "observation": observation}
-        save_file(train(**task, steps=steps, seed=seed), out, metadata=task)
-    with safe_open(load or out, "pt") as saved:
-        agent = as_agent(load_file(load or out), **saved.metadata())
-    print(me.grade(agent, agent.game))
+    if load:
+        with safe_open(load, "pt") as saved:
+            task = me.Task(**saved.metadata())
+        network = new_network(task)
+        network.load_state_dict(load_file(load))
+        print(me.grade(as_agent(network, task)))
+        return
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    task = me.Task(game, observation=observation)
+    with me.Trial(out.stem, task, steps=steps, seed=seed, out=out.parent / "results") as trial:
+        network = train(trial)
+        trial.finish(as_agent(network, task))
+    save_file(network.state_dict(), out, metadata={"game": game, "observation": observation})
 
 
 if __name__ == "__main__":

@@ -1,11 +1,10 @@
-"""Tianshou's DQN with its stock Net, on one seat.
+"""Tianshou's DQN with its stock Net, in self-play.
 
 export MANCALA_EXTRAS=tianshou
-./run python examples/tianshou_dqn.py --game lam_waladach                # train, save and grade
+./run python examples/tianshou_dqn.py --game lam_waladach                # train, grade and save
 ./run python examples/tianshou_dqn.py --load runs/tianshou.safetensors   # grade in a new process
 """
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,69 +16,55 @@ from safetensors.torch import load_file, save_file
 from tianshou.algorithm import DQN
 from tianshou.algorithm.modelfree.dqn import DiscreteQLearningPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
-from tianshou.data import Batch, Collector, VectorReplayBuffer
+from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
-from tianshou.trainer import OffPolicyTrainerParams
 from tianshou.utils.net.common import Net
+from tianshou.utils.torch_utils import policy_within_training_step
 
 import mancala_env as me
+from mancala_env.integrations.preview import masked
 from mancala_env.integrations.tianshou import make_env
 
-STEPS, OPENING_MOVES = 60_000, 8
-GAMES, LAYERS = 32, [64, 64]
+STEPS, GAMES, BATCH = 70_000, 32, 256
 REWARD_SCALE = 12  # A counter pays 1/48, which is small beside a new network's values.
 
 
-def new_env(game, observation):
-    return make_env(
-        me.load_game(game).single_round(),
-        opponent=["random", "greedy"],
-        opening_moves=OPENING_MOVES,
-        observation=observation,
-        reward="dense",
-        illegal="raise",
+def new_network(task):
+    sizes = {"state_shape": task.observation_size, "action_shape": task.game.num_actions}
+    return DiscreteQLearningPolicy(
+        model=Net(**sizes, hidden_sizes=[64, 64]),
+        action_space=make_env(task).action_space,
+        eps_training=0.3,
     )
 
 
-def new_policy(env):
-    inputs, actions = env.observation_space["obs"].shape, env.action_space
-    network = Net(state_shape=inputs, action_shape=actions.n, hidden_sizes=LAYERS)
-    return DiscreteQLearningPolicy(model=network, action_space=actions, eps_training=0.3)
+def as_agent(network, task):
+    @torch.no_grad()
+    def tianshou(seen, mask):
+        return masked(network.model(seen)[0], mask).argmax(1)
+
+    return me.as_agent(tianshou, task, batched=True)
 
 
-def train(game, observation, steps, seed):
-    torch.manual_seed(seed)
-    np.random.seed(seed)  # noqa: NPY002 - Tianshou explores with NumPy's global generator.
-    scaled = partial(TransformReward, func=lambda reward: REWARD_SCALE * reward)
-    envs = DummyVectorEnv([lambda: scaled(new_env(game, observation))] * GAMES)
-    envs.seed(seed)
-    policy = new_policy(new_env(game, observation))
-    dqn = DQN(policy=policy, optim=AdamOptimizerFactory(lr=1e-3), gamma=0.7, target_update_freq=200)
-    collector = Collector(dqn, envs, VectorReplayBuffer(50_000, GAMES), exploration_noise=True)
-    dqn.run_training(
-        OffPolicyTrainerParams(
-            training_collector=collector,
-            max_epochs=1,
-            epoch_num_steps=steps,
-            collection_step_num_env_steps=8 * GAMES,
-            update_step_num_gradient_steps_per_sample=1 / 32,
-            batch_size=256,
-            show_progress=False,
-            verbose=False,
-        )
-    )
-    return policy.state_dict()
+def train(trial):
+    np.random.seed(trial.seed)  # noqa: NPY002 - Tianshou explores with NumPy's global generator.
+    agent = as_agent(network := new_network(trial.task), trial.task)
 
+    def new_env():
+        return TransformReward(make_env(trial.task, opponent=agent), lambda r: REWARD_SCALE * r)
 
-def as_agent(weights, game, observation):
-    env = new_env(game, observation)
-    policy = new_policy(env).requires_grad_(False)
-    policy.load_state_dict(weights)
-
-    def dqn(seen, mask):
-        return policy(Batch(obs={"obs": seen, "mask": mask}, info={})).act
-
-    return me.as_agent(dqn, env.game, batched=True, observation=observation)
+    envs, buffer = DummyVectorEnv([new_env] * GAMES), VectorReplayBuffer(50_000, GAMES)
+    envs.seed(trial.seed)
+    dqn = DQN(policy=network, optim=AdamOptimizerFactory(), gamma=0.7, target_update_freq=200)
+    collector = Collector(dqn, envs, buffer, exploration_noise=True)
+    collector.reset()
+    with policy_within_training_step(network):
+        while not trial.spent:
+            collector.collect(n_step=8 * GAMES)
+            for _ in range(8):
+                dqn.update(buffer, BATCH)
+            trial.report(agent)
+    return network
 
 
 def main(
@@ -90,13 +75,20 @@ def main(
     out: Path = Path("runs/tianshou.safetensors"),
     load: Path | None = None,
 ):
-    if load is None:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        task = {"game": game, "observation": observation}
-        save_file(train(**task, steps=steps, seed=seed), out, metadata=task)
-    with safe_open(load or out, "pt") as saved:
-        agent = as_agent(load_file(load or out), **saved.metadata())
-    print(me.grade(agent, agent.game))
+    if load:
+        with safe_open(load, "pt") as saved:
+            task = me.Task(**saved.metadata())
+        network = new_network(task)
+        network.load_state_dict(load_file(load))
+        print(me.grade(as_agent(network, task)))
+        return
+    torch.set_num_threads(1)
+    torch.manual_seed(seed)
+    task = me.Task(game, observation=observation)
+    with me.Trial(out.stem, task, steps=steps, seed=seed, out=out.parent / "results") as trial:
+        network = train(trial)
+        trial.finish(as_agent(network, task))
+    save_file(network.state_dict(), out, metadata={"game": game, "observation": observation})
 
 
 if __name__ == "__main__":
