@@ -12,5 +12,5 @@ project = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_t
 for line in project["dependencies"] + project["optional-dependencies"]["viz"]:
     requirement = Requirement(line)
     (oldest,) = (bound.version for bound in requirement.specifier if bound.operator == ">=")
-    if requirement.name != "torch":
+    if requirement.name != "torch" and (not requirement.marker or requirement.marker.evaluate()):
         print(f"{requirement.name}=={oldest}")
