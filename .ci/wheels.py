@@ -1,7 +1,8 @@
 """Fetches what the project needs on another system, or checks that every system can have it.
 
 python .ci/wheels.py                              resolve each system's requirements
-python .ci/wheels.py SYSTEM FOLDER [REQUIREMENT]  unpack one's wheels, with any NAME==VERSION
+python .ci/wheels.py SYSTEM FOLDER [REQUIREMENT]  unpack one's wheels, with any NAME==VERSION,
+                                                  and without any NAME==none
 
 pip judges markers by the system that it runs on, so the requirements are walked here.
 """
@@ -70,7 +71,7 @@ def pip(system, python, folder, *words):
 if sys.argv[1:]:
     system, folder, *changes = sys.argv[1:]
     needed = requirements(system, ()) | {c.split("==")[0]: c[c.index("==") :] for c in changes}
-    sys.exit(pip(system, "3.11", folder, *(n + v for n, v in needed.items())))
+    sys.exit(pip(system, "3.11", folder, *(n + v for n, v in needed.items() if v != "==none")))
 for system in SYSTEMS:
     with tempfile.TemporaryDirectory() as folder:
         words = (name + pin for name, pin in requirements(system, ("viz", "dev")).items())

@@ -6,33 +6,49 @@ The results beneath any FOLDER are added to those first.
 """
 
 import itertools
+import json
 import re
 import sys
 from pathlib import Path
 
 from mancala_env import MancalaError
 from mancala_env.evaluation.difference import differences_layout
-from mancala_env.render.layout import as_markdown
+from mancala_env.render.layout import Table, as_markdown
 from mancala_env.support.files import write_atomically
 from mancala_env.trials.overview import Overview
 from mancala_env.trials.pooling import by_board
-from mancala_env.trials.result import RESULT_FILE, SHIPPED, TRACKS, write_result
+from mancala_env.trials.result import RESULT_FILE, SHIPPED, TIMED_SEARCH, TRACKS, write_result
 from mancala_env.trials.runs import find_runs
-from mancala_env.trials.standings import Standings
+from mancala_env.trials.standings import IN_EQUAL_TIME, Standings
 
 PAGE = Path(__file__).parent.parent / "docs" / "leaderboard.md"
 TABLES = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", re.DOTALL)
-FEWEST_SEEDS = 5
+FEWEST_SEEDS = {"steps": 5, "minutes": 2}
 
 
-def layout(found):
+def layout(found, fewest):
     """One track's table, and how far each method's mean leads the next."""
     overview = Overview([Standings.of(board, "unseen", "test", []) for board in by_board(found)])
     for task in overview.tasks:
-        if few := [name for name, own in task.grades.items() if len(own.seeds) < FEWEST_SEEDS]:
-            sys.exit(f"{few[0]!r} needs {FEWEST_SEEDS} seeds at {task.board.heading}.")
+        if few := [name for name, own in task.grades.items() if len(own.seeds) < fewest]:
+            sys.exit(f"{few[0]!r} needs {fewest} seeds at {task.board.heading}.")
     leads = [first.less(second) for first, second in itertools.pairwise(overview.grades.values())]
-    return [overview.table(), *differences_layout(leads), *overview.notes()]
+    costs = [move_times(overview)] if found[0].result.track == "minutes" else []
+    return [overview.table(), *differences_layout(leads), *overview.notes(), *costs]
+
+
+def move_times(overview):
+    rows = [
+        (mean.label, *(f"{1000 * part.cost['move_seconds']:.1f}" for part in mean.parts))
+        for mean in overview.grades.values()
+    ]
+    searches = json.loads(TIMED_SEARCH.read_bytes())
+    own = (
+        searches[part.marks[0].book_digest] for part in next(iter(overview.grades.values())).parts
+    )
+    cells = (f"{1000 * each['move_seconds']:.1f}, at depth {each['depth']}" for each in own)
+    headings = ("Milliseconds a move", *(task.board.heading for task in overview.tasks))
+    return Table(headings, [*rows, (IN_EQUAL_TIME, *cells)])
 
 
 def page(found):
@@ -40,7 +56,7 @@ def page(found):
     sections = []
     for track in TRACKS:
         if own := [one for one in found if one.result.track == track]:
-            parts = layout(own)
+            parts = layout(own, FEWEST_SEEDS[track])
             if track == "minutes":
                 parts.append(f"On {'; '.join(sorted({one.result.processor for one in own}))}.")
             sections.append(f"\n## The {track} track\n\n{as_markdown(parts)}")

@@ -11,11 +11,13 @@ from mancala_env.support.formats import Format, Stored
 
 def _config_to_2(config: Stored) -> Stored:
     """Fill in the keys that came after a run recorded this, with the values that it ran under."""
-    implied = {
-        "network": {"input": "features", "lookahead": 0, "reach": 0},
+    implied: Stored = {
+        "network": {"input": "features", "lookahead": 0, "reach": 0, "stretch": 1.0},
         "self_play": {"dealt": 0.0},
         "learner": {"replay": True, "optimiser": "adamw"},
     }
+    if config.get("algorithm") == "alphazero":
+        implied["self_play"]["bootstrap"] = 0.0
     tables = {name: values | config.get(name, {}) for name, values in implied.items()}
     return {"algorithm": "minimax"} | config | tables
 
@@ -24,7 +26,7 @@ def _checkpoint_to_2(metadata: Stored) -> Stored:
     """The first ones were all of minimax on the built-in network, which had no lookahead."""
     metadata = {"algorithm": '"minimax"', "input": '"features"', "module": "null"} | metadata
     if metadata["module"] == "null":
-        shape = {"lookahead": 0, "reach": 0} | json.loads(metadata["network"])
+        shape = {"lookahead": 0, "reach": 0, "stretch": 1.0} | json.loads(metadata["network"])
         metadata["network"] = json.dumps(shape)
     return metadata
 

@@ -12,16 +12,24 @@ from mancala_env.networks.features import feature_size
 from mancala_env.networks.model import Model, Spec
 from mancala_env.networks.network import Network
 from mancala_env.networks.seeding import OwnGenerator, seeded
-from mancala_env.networks.tree import MAX_REACH, tree_size
+from mancala_env.networks.tree import MAX_REACH, MAX_STRETCH, tree_size
 from mancala_env.networks.weights import Tensors, misfit, named_tensors, plain
 from mancala_env.rules.game import Game, encoding_of, round_rules
 from mancala_env.rules.observation import OBSERVATIONS
 from mancala_env.search.guided import SEARCHES
-from mancala_env.support.checks import brief, one_of, whole_number
+from mancala_env.support.checks import brief, number, one_of, whole_number
 from mancala_env.support.errors import InvalidArgumentError, MancalaError
 from mancala_env.support.importing import import_named
 
 INPUTS = ("features", *OBSERVATIONS)
+DEFAULT_SHAPE = {
+    "width": 96,
+    "blocks": 2,
+    "pattern_width": 0,
+    "lookahead": 32,
+    "reach": 14,
+    "stretch": 2.5,
+}
 
 NetworkLike = str | type[nn.Module]
 
@@ -42,14 +50,16 @@ class Design:
     module: str | None = None
     settings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def spec(self, game: Game) -> Spec:
-        """What the network must do in `game`."""
+    def spec(self, game: Game, *, training: bool = False) -> Spec:
+        """What the network must do in `game`. In `training` its tree is not stretched."""
         search = SEARCHES[one_of("algorithm", self.algorithm, SEARCHES)]
-        name = check_input(self.algorithm, self.input)
+        name = one_of("network input", self.input, INPUTS)
         inputs = feature_size(game.rules) if name == "features" else encoding_of(game, name).size
         tree = reach = 0
         if may_look_ahead(name, self.module) and self.arguments.get("lookahead"):
             reach = whole_number("reach", self.arguments.get("reach", 0), 0, MAX_REACH)
+            stretch = number("stretch", self.arguments.get("stretch", 1), 1, MAX_STRETCH)
+            reach = reach if training else round(reach * stretch)
             tree = tree_size(game.rules, reach)
         sizes = inputs + tree, game.num_actions, search.values(game)
         return Spec(game, *sizes, name, search.sees_score, tree, reach)
@@ -58,8 +68,7 @@ class Design:
         """Whether the network is the user's, or has more weights than the default one."""
         if self.module:
             return True
-        shape = default_network(self.algorithm, game)
-        default = Design(shape, self.algorithm, shape.pop("input"))
+        default = Design(DEFAULT_SHAPE, self.algorithm)
         with torch.device("meta"):
             own, usual = (
                 sum(weight.numel() for weight in design.build(game).parameters())
@@ -109,27 +118,6 @@ class Design:
                 f"{type(error).__name__}: {error}"
             ) from error
         return network
-
-
-def default_network(algorithm: str, game: Game) -> dict[str, Any]:
-    """The input and the shape of the built-in network, where a config says nothing."""
-    if SEARCHES[algorithm].sees_score:
-        shape = {"width": 128, "blocks": 2, "pattern_width": 64, "lookahead": 0, "reach": 0}
-        return {"input": "preview", **shape}
-    reach = 20 if game.name == "lam_waladach" else 14  # Its trees are narrower.
-    shape = {"width": 96, "blocks": 2, "pattern_width": 0, "lookahead": 32, "reach": reach}
-    return {"input": "features", **shape}
-
-
-def check_input(algorithm: str, name: object) -> str:
-    """The input that `name` spells, if `algorithm` can learn from it."""
-    name = one_of("network input", name, INPUTS)
-    if name == "features" and SEARCHES[algorithm].sees_score:
-        raise InvalidArgumentError(
-            f"{algorithm} needs the score, which the input 'features' leaves out. "
-            f"Choose network.input from: {', '.join(OBSERVATIONS)}."
-        )
-    return name
 
 
 def may_look_ahead(input: str, module: NetworkLike | None) -> bool:

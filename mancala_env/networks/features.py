@@ -1,14 +1,15 @@
-"""What a network sees: an observation, or the features that need no score.
+"""The features: what the built-in network sees of a position.
 
-The features leave out the score and `quiet`: neither changes how many counters can be won, short
-of the stall. For the built-in network's lookahead they go on with the nodes of `tree.py`.
+They leave out the score and `quiet`: neither changes how many counters can be won, short of the
+stall. An algorithm that predicts the winner adds the lead. For the lookahead they go on with the
+nodes of `tree.py`.
 """
 
 from mancala_env.engine.batched import successors
 from mancala_env.engine.board import count
 from mancala_env.engine.rules import Rules
 from mancala_env.engine.state import seen_by
-from mancala_env.engine.storage import QUIET, load
+from mancala_env.engine.storage import CAPTURED, PLAYER, QUIET, column, load
 from mancala_env.jit import compiled
 from mancala_env.networks.tree import grow
 from mancala_env.rules.description import (
@@ -26,13 +27,21 @@ FEATURES_VERSION = 1
 PATTERN_LEVELS = 4
 """The first features are the holes' counts, capped at 3, over this."""
 
-_BEFORE_MOVES = 6  # The most that a move takes, and five zeros.
+_BEFORE_MOVES = 6  # The most that a move takes, four zeros, and the lead or zero.
+_LEAD_UNIT = 8
 
 
 def feature_size(rules: Rules) -> int:
     """The capped counts, the described board and the described moves."""
     board = sum(map(len, board_bounds(rules).values()))
     return 2 * rules.width() + board + _BEFORE_MOVES + PER_MOVE * rules.actions()
+
+
+def add_lead(rules: Rules, packed: Packed, out: Floats) -> None:
+    """Write the mover's lead in each of the rows [B, 8] into their features `out` [B, I]."""
+    first, second = column(packed, CAPTURED).T
+    lead = (first - second) * (1 - 2 * column(packed, PLAYER))
+    out[:, feature_size(rules) - PER_MOVE * rules.actions() - 1] = lead / _LEAD_UNIT
 
 
 @compiled

@@ -15,15 +15,14 @@ from torch import Tensor, nn
 from mancala_env.networks import lookahead_kernel as kernel
 from mancala_env.networks.features import PATTERN_LEVELS
 from mancala_env.networks.model import Spec
-from mancala_env.networks.tree import FIRST_NODE, LEAD, LINK, MAX_DEPTH, PER_NODE, ROOT, WINDOWS
+from mancala_env.networks.tree import FIRST_NODE, LEAD, LINK, PER_NODE, ROOT, WINDOWS, tree_depth
 
 
 class Layout(NamedTuple):
-    """How to read trees: what each quarter's code is worth in a window, and their limits."""
+    """How to read trees: what each quarter's code is worth in a window, and the first moves."""
 
     places: tuple[int, int]
     actions: int
-    depth: int
 
 
 class Lookahead(nn.Module):
@@ -40,7 +39,7 @@ class Lookahead(nn.Module):
         super().__init__()
         row = spec.game.holes_per_row
         places = (PATTERN_LEVELS ** (row // 2), PATTERN_LEVELS ** (row - row // 2))
-        self.layout = Layout(places, spec.actions, MAX_DEPTH if spec.reach else 2)
+        self.layout = Layout(places, spec.actions)
         self.patterns = nn.Parameter(torch.empty(2, WINDOWS, patterns, channels).normal_(std=0.01))
         self.scales = nn.Parameter(torch.empty(3, channels).uniform_(0, 0.25))
 
@@ -68,7 +67,9 @@ def _in_torch(
     looked_up = nn.functional.embedding(rows, patterns.flatten(0, 2)).sum(-2)
     values = own = nodes[..., LEAD, None] * scales[1].where(leaves, scales[0]) + sign * looked_up
     links = links.expand_as(own)
-    for _ in range(layout.depth - 1):  # Each turn settles one more level, from the leaves up.
+    for _ in range(
+        tree_depth(nodes.shape[1]) - 1
+    ):  # Each turn settles a level, from the leaves up.
         values = own + sign * _best_children(values, links)[:, FIRST_NODE:]
     return _best_children(values, links)[:, ROOT], values[:, : layout.actions] @ scales[2]
 

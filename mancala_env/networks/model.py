@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from mancala_env.engine.batched import random_openings
 from mancala_env.engine.storage import PLAYER, QUIET, column
 from mancala_env.networks.devices import Hardware
-from mancala_env.networks.features import features, features_and_tree
+from mancala_env.networks.features import add_lead, features, features_and_tree
 from mancala_env.networks.weights import unlike
 from mancala_env.rules.game import Game, encoding_of
 from mancala_env.support.arrays import Floats, Packed
@@ -39,7 +39,7 @@ class Spec:
 
     Attributes:
         input: "features", or the name of an observation.
-        sees_score: Whether an observation keeps its score and `quiet`, or has zeros there.
+        sees_score: Whether the input has the score, and an observation `quiet` too, or zeros there.
         tree: How many of the inputs, at the end, are the tree for the built-in network's lookahead.
         reach: How far that tree goes beyond each move and reply.
     """
@@ -96,6 +96,8 @@ class Model:
             hidden = spec.game.rules.match_fields.keys() - {"own_holes"}
             for name in hidden.union(() if spec.sees_score else _SCORE) & encoding.slices.keys():
                 inputs[:, encoding.slices[name]] = 0
+        if spec.input == "features" and spec.sees_score:
+            add_lead(spec.game.rules, packed, inputs[:size])
         return torch.from_numpy(inputs).to(self._like)
 
     def score(self, packed: Packed) -> tuple[Floats, Floats]:

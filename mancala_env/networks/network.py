@@ -9,7 +9,7 @@ from mancala_env.jit.lanes import LANES
 from mancala_env.networks.features import PATTERN_LEVELS
 from mancala_env.networks.lookahead import Lookahead
 from mancala_env.networks.model import Spec
-from mancala_env.networks.tree import MAX_REACH, WINDOWS
+from mancala_env.networks.tree import WINDOWS
 from mancala_env.support.checks import whole_number
 from mancala_env.support.errors import InvalidArgumentError
 
@@ -66,9 +66,10 @@ class Network(nn.Module):
         pattern_width: int,
         lookahead: int = 0,
         reach: int = 0,
+        stretch: float = 1.0,
     ) -> None:
         super().__init__()
-        whole_number("reach", reach, 0, MAX_REACH)  # It comes to us through `spec`.
+        del reach, stretch  # They shape the input's tree, which may be of any size.
         width = whole_number("width", width, 1, MAX_WIDTH)
         blocks = whole_number("blocks", blocks, 0, MAX_BLOCKS)
         pattern_width = whole_number("pattern_width", pattern_width, 0, MAX_WIDTH)
@@ -80,8 +81,8 @@ class Network(nn.Module):
         self.places = _place_values(game.holes_per_row)
         self._patterns = PATTERN_LEVELS ** min(game.holes_per_row, _WINDOW_HOLES)
         self._first_rows = torch.arange(WINDOWS, device="cpu") * self._patterns
-        self.stem = nn.Linear(spec.inputs - spec.tree, width)
-        self._tree = spec.tree
+        self._before_tree = spec.inputs - spec.tree
+        self.stem = nn.Linear(self._before_tree, width)
         table = torch.zeros(WINDOWS * self._patterns, min(pattern_width, width))
         self.patterns = nn.Parameter(table) if pattern_width else None
         self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
@@ -95,9 +96,9 @@ class Network(nn.Module):
 
     def forward(self, features: Tensor) -> Prediction:
         """See `Prediction`."""
-        stream = self.stem(features[:, : -self._tree or None])
+        stream = self.stem(features[:, : self._before_tree])
         if self.lookahead is not None:
-            best, logits = self.lookahead(features[:, -self._tree :])
+            best, logits = self.lookahead(features[:, self._before_tree :])
             stream += self.outlook(best)
         if self.patterns is not None:
             looked_up = nn.functional.embedding_bag(

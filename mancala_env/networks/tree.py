@@ -6,7 +6,8 @@ of the board as its mover sees it, the `LEAD` gained by the move to it, and a `L
 
 Every move and every reply is there. Beyond those, narrow and sharp lines go deeper than wide or
 quiet ones. A position with n moves passes 1 / (n + 0.5) of its reach to each, or twice that to a
-capture, and it is followed further if its own reach is above 1. Checkpoints rely on all this.
+capture, and it is followed further if its own reach is above 1. A reach that is stretched beyond
+`MAX_REACH` gets twice the room and twice the depth. Checkpoints rely on all this.
 """
 
 from typing import NamedTuple
@@ -31,9 +32,9 @@ LEAD, LINK, PER_NODE = range(WINDOWS, WINDOWS + 3)
 ROOT, FIRST_NODE = 1, 2
 """A link is `ROOT`, or `FIRST_NODE` plus the parent's place. It is negative if the turn passes."""
 
-MAX_REACH, MAX_DEPTH = 32, 4
+MAX_REACH, MAX_STRETCH = 32, 4
 
-_MOST_NODES = 255  # So that even bfloat16 holds each link exactly.
+_MOST_NODES = 255  # That can have children, so that even bfloat16 holds each link exactly.
 _NODES_PER_REACH = 12
 _CAPTURE_BONUS, _TOLL = 2.0, 0.5
 
@@ -50,7 +51,14 @@ class _Level(NamedTuple):
 def tree_size(rules: Rules, reach: int) -> int:
     """The columns that a tree takes. Moves that do not fit are left out, with their siblings."""
     two_moves = rules.actions() * (1 + rules.actions())
-    return PER_NODE * max(two_moves, min(_NODES_PER_REACH * reach, _MOST_NODES))
+    most = _MOST_NODES * (2 if reach > MAX_REACH else 1)
+    return PER_NODE * max(two_moves, min(_NODES_PER_REACH * reach, most))
+
+
+@inlined
+def tree_depth(nodes: int) -> int:
+    """How many moves deep a tree goes, if it has room for that many `nodes`."""
+    return 8 if nodes > _MOST_NODES else 4
 
 
 @compiled
@@ -65,15 +73,15 @@ def grow(
     for row in range(len(roots)):
         _enter(level, row, load(rules, roots, row), row, ROOT, reach)
     used, next_gains = np.full(len(roots), rules.actions()), np.zeros(len(first[1]), np.int64)
-    played = 0
-    for depth in range(1, MAX_DEPTH + 1):
+    played, deepest = 0, tree_depth((lines.shape[1] - at) // PER_NODE)
+    for depth in range(1, deepest + 1):
         below, played = _new_level(len(moves[1])), played + len(moves[1])
         followed = _write_level(rules, level, moves, below, used, lines, at)
         if depth == 2:
             for reply, move in enumerate(moves[1]):
                 taken = gain(load(rules, level.packed, move), load(rules, moves[0], reply))
                 next_gains[move] = max(next_gains[move], taken)
-        if not followed or depth == MAX_DEPTH:
+        if not followed or depth == deepest:
             break
         level, moves = below, successors(rules, below.packed[:followed])
     return next_gains, played

@@ -26,10 +26,10 @@ POLICY_TEMPERATURE = 1.0
 """The policy head learns softmax(counters won / this), so its logits tell what a move costs."""
 
 # A scored position's own estimate counts for this many visits beside what the search finds.
-_OWN_VISITS = 1.5
+_OWN_VISITS = 1.0
 # The network's errors on different moves are partly independent, so a second good move adds to the
 # chance of a win: by this share of what full independence would give.
-_SECOND_CHANCE = 0.3
+_SECOND_CHANCE = 0.2
 
 NODE = np.dtype(
     [
@@ -67,12 +67,14 @@ class Settings(NamedTuple):
         all_moves: Whether to score all of a position's moves together, as training targets need.
         stall_chance: The chance, as the network was taught it, that a quiet move ends the round.
         exploration: How much a little-visited move may be behind and still be searched.
+        root_exploration: The same for the first move.
     """
 
     budget: int
     all_moves: bool
     stall_chance: float
     exploration: float
+    root_exploration: float
 
 
 class Forest(NamedTuple):
@@ -237,8 +239,9 @@ def _back_up(forest: Forest, settings: Settings, tree_index: int, index: int) ->
 @inlined
 def _descend(forest: Forest, settings: Settings, index: int) -> int:
     """Follow the most urgent moves from an unsettled node to one that has not been scored."""
+    exploration = settings.root_exploration
     while forest.nodes[index]["children"]:
-        reach = settings.exploration * np.sqrt(forest.nodes[index]["visits"])
+        reach = exploration * np.sqrt(forest.nodes[index]["visits"])
         best, chosen = -np.inf, index
         for child in children_of(forest, index):
             node = forest.nodes[child]
@@ -247,7 +250,7 @@ def _descend(forest: Forest, settings: Settings, index: int) -> int:
                 urgency = move_value(forest, settings, index, child) + bonus
                 if chosen == index or urgency > best:  # The first always counts, even if NaN.
                     best, chosen = urgency, child
-        index = chosen
+        index, exploration = chosen, settings.exploration
     return index
 
 
@@ -275,9 +278,8 @@ def _take_score(
         below["prior"] = np.exp(-gap)
         mass += below["prior"]
         if not below["settled"]:
-            regret = (
-                gap * POLICY_TEMPERATURE if gap < rules.counters() else rules.counters()
-            )  # Also if NaN.
+            # The test is false for NaN too.
+            regret = gap * POLICY_TEMPERATURE if gap < rules.counters() else rules.counters()
             below["value"] = _predicted_value(
                 rules, forest.chances, row, state, share, regret, weight
             )

@@ -68,12 +68,17 @@ def whole_number(what: str, value: object, low: int, high: int) -> int:
     )
 
 
+def number(what: str, value: object, low: float, high: float) -> float:
+    """`value` as a float from `low` to `high`."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and low <= cast(float, value) <= high:
+        return float(cast(float, value))
+    raise InvalidArgumentError(f"{what} must be a number from {low} to {high}, not {brief(value)}.")
+
+
 def probability(what: str, value: object) -> float:
     """`value` as a float from 0 to 1."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if is_number and 0 <= cast(float, value) <= 1:
-        return float(cast(float, value))
-    raise InvalidArgumentError(f"{what} must be a number from 0 to 1, not {brief(value)}.")
+    return number(what, value, 0, 1)
 
 
 def flag(what: str, value: object) -> bool:

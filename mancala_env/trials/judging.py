@@ -34,6 +34,11 @@ class Examiner(PackedAgent):
         self._books: dict[Any, Any] = {}
         self._moves, self._watch = 0, Stopwatch()
 
+    @property
+    def move_seconds(self) -> float:
+        """The mean time of the moves so far, by the clock or the processor if that is more."""
+        return max(self._watch.read()) / max(self._moves, 1)
+
     def marks(self, book: Book) -> Marks:
         """Those of a whole book, which go into the result."""
         if book.stands_in:
@@ -74,10 +79,7 @@ class Examiner(PackedAgent):
 
     def result(self, entry: Entry, spent: Spent, metrics: Rows) -> Result:
         """The marks so far, and the track that `entry` met."""
-        move_seconds, accelerator = (
-            max(self._watch.read()) / max(self._moves, 1),
-            accelerator_in_use(),
-        )
+        move_seconds, accelerator = self.move_seconds, accelerator_in_use()
         share = entry.budget.share(spent.steps, max(spent.seconds, spent.processor_seconds))
         track, by_trainer = entry.budget.track, spent.steps_leave_out_search
         on_steps, on_minutes = track == "steps", track == "minutes"

@@ -87,9 +87,10 @@ class Overview:
 
     @property
     def baselines(self) -> dict[str, float]:
-        """The mean grades of alphabeta, greedy and random, if every task has those."""
+        """The mean grade of each baseline that every task has."""
         each = [task.baselines for task in self.tasks]
-        return {n: statistics.fmean(own[n] for own in each) for n in each[0] if all(each)}
+        shared = (name for name in each[0] if all(name in own for own in each))
+        return {name: statistics.fmean(own[name] for own in each) for name in shared}
 
     @functools.cached_property
     def differences(self) -> list[Difference]:

@@ -34,6 +34,8 @@ MAX_NAME_LENGTH = 200
 
 SHIPPED = Path(__file__).parent / "shipped"
 """The leaderboard's results, as GAME/NAME/seed-N/result.json."""
+TIMED_SEARCH = SHIPPED / "alphabeta.json"
+"""For the minutes track: under each book's digest, the deepest alphabeta that keeps its limit."""
 BASELINE = "baseline/"
 """What a comparison puts before the name of a shipped result."""
 

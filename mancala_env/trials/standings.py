@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import json
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -12,9 +13,10 @@ from mancala_env.render.layout import Layout, Table
 from mancala_env.support.errors import InvalidArgumentError
 from mancala_env.trials.methods import HEADINGS, Method
 from mancala_env.trials.pooling import grouped, pooled
-from mancala_env.trials.result import BASELINE, Board, Marks
+from mancala_env.trials.result import BASELINE, TIMED_SEARCH, Board, Marks
 from mancala_env.trials.runs import Run
 
+IN_EQUAL_TIME = "alphabeta within 2 ms"
 _CAUTIONS = {
     "budgets differ": "Where budgets differ, a verdict may show the budget and not the method.",
     "processors differ": "Where processors differ, a minute was not the same amount of work.",
@@ -70,6 +72,10 @@ class Standings:
         }
         grades, failed = {m.name: m for m in ranked}, [m for m in methods if not m.runs]
         said = [remark for remark, applies in remarks.items() if applies]
+        timed = json.loads(TIMED_SEARCH.read_bytes()) if "minutes" in tracks else {}
+        if search := timed.get(first.marks(book, split)[1].book_digest):
+            baselines = baselines | {IN_EQUAL_TIME: search["grade"]}
+            said.append(f"{IN_EQUAL_TIME} has depth={search['depth']}, on {search['processor']}.")
         return cls(board, used, split, grades, failed, dict(reversed(baselines.items())), said)
 
     @property

@@ -163,6 +163,9 @@ def test_trusted_its_record_is_the_viewer(tour, jupyter, open_notebook):
     expect(viewer).to_have_attribute("data-turn", "2")
     with viewer.page.expect_request(lambda sent: sent.method == "PUT" and "/contents/" in sent.url):
         viewer.page.keyboard.press("Control+s")
+    viewer.page.keyboard.press("Shift+Enter")  # JupyterLab's: run this cell, and go to the next.
+    expect(viewer.page.locator(".jp-Cell.jp-mod-active .viewer")).to_have_count(0)
+    expect(viewer.page.locator(".jp-Cell.jp-mod-active", has_text=".record")).to_have_count(0)
 
 
 def test_long_jobs_show_a_bar_unless_they_are_quiet(folder, open_notebook):

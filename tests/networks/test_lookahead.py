@@ -24,7 +24,7 @@ GAMES = [
 
 def model_of(game, lookahead=32, reach=14):
     shape = {"width": 8, "blocks": 1, "pattern_width": 0, "lookahead": lookahead, "reach": reach}
-    design = Design(shape)
+    design = Design(shape | {"reach": min(reach, 32), "stretch": max(reach / 32, 1)})
     return Model(design.spec(game), design.build(game))
 
 
@@ -56,7 +56,7 @@ def node(game, before, after):
 def tree_of(game, root, reach, room):
     """The nodes that `root` should have, level by level, and the moves played to find them."""
     nodes, level, played = [[0] * 6] * game.num_actions, [(root, 1, reach)], 0
-    for depth in range(4):
+    for depth in range(8 if reach > 32 else 4):
         parents, level = level, []
         for position, link, own_reach in parents:
             actions = game.legal_actions(position)
@@ -69,15 +69,15 @@ def tree_of(game, root, reach, room):
                 nodes[place : place + 1] = [[*seen, sign * link]]
                 captures = after.captured[position.player] > position.captured[position.player]
                 passed_on = own_reach / (len(actions) + 0.5) * (1 + captures)
-                if passed_on > 1 or not depth:
+                if (passed_on > 1 and place < 255) or not depth:
                     level.append((after, 2 + place, passed_on))
     return nodes + [[0] * 6] * (room - len(nodes)), played
 
 
-@pytest.mark.parametrize("reach", [0, 5, 32])
+@pytest.mark.parametrize("reach", [0, 5, 32, 40])
 @pytest.mark.parametrize("game", GAMES, ids=repr)
 def test_the_tree_holds_the_moves_within_reach_and_counts_them(game, reach):
-    packed = positions_of(game)[:: 3 if reach else 1].copy()
+    packed = positions_of(game)[:: 9 if reach > 32 else 3 if reach else 1].copy()
     packed[:, QUIET] = 0
     model, plain = model_of(game, reach=reach), model_of(game, lookahead=0)
     inputs, size = model.inputs(packed), plain.spec.inputs
@@ -99,6 +99,7 @@ def test_the_tree_holds_the_moves_within_reach_and_counts_them(game, reach):
         *((game, 32, 14, torch.float32) for game in GAMES),
         (GAMES[0], 32, 0, torch.float32),
         (GAMES[0], 64, 32, torch.bfloat16),
+        (GAMES[3], 32, 40, torch.float32),
     ],
     ids=repr,
 )
@@ -183,6 +184,17 @@ def test_only_the_built_in_network_on_features_gets_the_tree():
     for other in ({"network.input": "one_hot"}, {"network.module": "my.Net"}):
         config = load_config(ROOT / "configs/french_wari.toml", other)
         assert config.spec().tree == config.network.lookahead == config.network.reach == 0
+
+
+def test_the_agent_looks_further_than_its_training_and_older_ones_do_not(wari):
+    config = load_config(wari, {"network.reach": 10, "network.stretch": 3})
+    design = config.network.design(config.algorithm)
+    in_training, in_play = config.spec(), design.spec(wari)
+    assert (in_training.reach, in_play.reach) == (10, 30)
+    network = design.build(wari)
+    for spec in (in_training, in_play):
+        Model(spec, network).check()
+    assert me.make_agent("pretrained", wari).checkpoint.design.spec(wari).reach == 26
 
 
 def test_an_input_that_is_no_tree_is_refused(wari):

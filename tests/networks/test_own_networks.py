@@ -186,7 +186,7 @@ def test_nothing_is_imported_until_the_user_names_it(my_nets, wari):
         ("my_nets.Nets", {}, "Choose from: Net"),
         (dict, {}, "subclass of torch.nn.Module"),
         (None, {"network.arguments.width": 2}, "network.module"),
-        (None, {"algorithm": "alphazero", "network.input": "features"}, "needs the score"),
+        (None, {"network.input": "feature"}, "Did you mean 'features'"),
         (None, {"algorithm": "alphazero", "self_play.random_moves": 1}, "alphazero config key"),
         (None, {"algorithm": "alphazero", "init": "pretrained"}, "algorithm=minimax"),
     ],

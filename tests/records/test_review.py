@@ -21,7 +21,7 @@ from mancala_env.records.opinions import opinions
 from mancala_env.records.playback import playback, reviewed_playback
 from mancala_env.records.review import review_game
 from mancala_env.rules import registry
-from support import drawings, random_game, read_lines
+from support import drawings, ignorant, random_game, read_lines
 
 NAMES = ("one", "other")
 
@@ -236,3 +236,9 @@ def test_results_show_as_tables_in_notebooks_and_have_short_reprs(lam):
         assert len(repr(result)) < 320
     assert "each judged on its round" in str(evaluation)
     assert "Opponent" not in me.evaluate(agent, lam, [], grade=False)._repr_html_()
+
+
+@pytest.mark.parametrize(("simulations", "shown"), [(0, {"policy"}), (8, {"policy", "estimate"})])
+def test_alphazero_has_values_for_its_moves_only_if_it_searches(wari, simulations, shown):
+    (opinion,) = opinions(ignorant(wari, simulations, "alphazero"), [wari.initial()]).values()
+    assert opinion.keys() == shown

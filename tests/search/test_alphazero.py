@@ -11,11 +11,13 @@ from mancala_env.networks.model import Model
 from mancala_env.rules import packing
 from mancala_env.search import gumbel
 from mancala_training import load_config, train
-from mancala_training.algorithms.alphazero import AlphaZero
+from mancala_training.algorithms.alphazero import AlphaZero, returns
 from mancala_training.self_play import Rounds
 from support import EXTRA_MOVE_WINS, TINY_RUN, ignorant, share_kept, solved
 
 pytestmark = pytest.mark.usefixtures("no_picture")
+
+AS_IGNORANT = {"algorithm": "alphazero", "network.input": "preview"}
 
 
 def test_sequential_halving_shares_out_the_budget():
@@ -87,8 +89,8 @@ def test_no_tree_depends_on_those_searched_beside_it(lam):
 
 
 def test_it_stores_each_position_with_its_movers_result():
-    config = load_config(TINY_RUN, game="lam_waladach", algorithm="alphazero")
-    settings = config.self_play.model_copy(update={"games": 1, "quiet_limit": 200})
+    config = load_config(TINY_RUN, AS_IGNORANT, game="lam_waladach")
+    settings = config.self_play.model_copy(update={"games": 1, "quiet_limit": 200, "bootstrap": 0})
     game, spec = config.load_game().single_round(), config.spec()
     model, algorithm = (
         Model(spec, ignorant(game, 0, "alphazero").network),
@@ -110,8 +112,24 @@ def test_it_stores_each_position_with_its_movers_result():
     assert seats_seen == {-1, 0, 1}
 
 
+def test_a_target_mixes_the_later_searches_of_its_own_round_with_the_result():
+    opinions, results = np.float32([0.2, -0.4, 0.6]), np.float32([1, -1])
+    origins = np.array([0, 1, 0])
+    assert returns(opinions, origins, results, 0.0).tolist() == [1, -1, 1]
+    assert returns(opinions, origins, results, 0.5) == pytest.approx([0.5, -0.7, 0.8])
+    assert returns(opinions, origins, results, 1.0) == pytest.approx(opinions)
+
+
+def test_its_features_are_minimaxs_with_the_movers_lead(wari):
+    positions = [me.Position((3,) * 12, (10, 2), seat) for seat in (0, 1)]
+    packed = packing.pack(wari.rules, wari.to_states(positions))
+    specs = (load_config(wari, algorithm=name).spec() for name in ("alphazero", "minimax"))
+    own, plain = (Model(spec, torch.nn.Identity()).inputs(packed) for spec in specs)
+    assert (own - plain)[own != plain].tolist() == [1, -1]
+
+
 def test_a_dropped_round_takes_the_searchs_value_for_its_mover(wari, monkeypatch):
-    config = load_config(TINY_RUN, {"self_play.quiet_limit": 1}, algorithm="alphazero")
+    config = load_config(TINY_RUN, AS_IGNORANT | {"self_play.quiet_limit": 1})
     spec, search = config.spec(), gumbel.search
     rounds = Rounds(spec, config.self_play, np.random.default_rng(0))
     # Neither seat has a move that captures, so every round is dropped at once.

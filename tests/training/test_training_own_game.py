@@ -102,3 +102,28 @@ def test_a_game_that_the_solver_refuses_is_not_graded(tmp_path):
     result = train("py:flawed_games.Flawed", changes=changes)
     assert "grade" not in result.metrics[-1]
     assert "against greedy" in str(result)
+
+
+def test_it_has_the_same_defaults_as_every_game():
+    for algorithm in ("minimax", "alphazero"):
+        games = [OWARE, *me.standard_tasks()]
+        first, *others = (load_config(game, algorithm=algorithm).to_dict() for game in games)
+        for table in ("network", "self_play", "learner"):
+            assert all(other[table] == first[table] for other in others)
+
+
+@pytest.mark.slow
+def test_a_game_that_cannot_be_dealt_trains_from_its_usual_start(tmp_path, bare_reports, oware):
+    class Rigid(registry._USERS["oware"]):
+        name = "rigid"
+
+        @sowing.inlined
+        def can_go_on(self, state):
+            usual = sowing.total(sowing.at_least(state.board, 4)) == 12
+            return state.quiet + state.captured0 + state.captured1 > 0 or usual
+
+    me.register_game(Rigid)
+    changes = TINY
+    assert train("rigid", changes=changes, out=tmp_path / "run").config.self_play.dealt == 0
+    with pytest.raises(me.InvalidArgumentError, match="dealt start"):
+        train("rigid", changes=changes | {"self_play.dealt": 0.5}, out=tmp_path / "asked")

@@ -60,3 +60,14 @@ def test_a_row_is_added_only_with_five_seeds_on_a_track(tmp_path, monkeypatch):
     text = re.sub(" +", " ", page.read_text())
     assert "| sure | 100.0 | 98.1 to 100.0 | 100.0 |" in text
     assert text.endswith("| higher |\n\n<!-- end of tables -->\nMore.")
+
+
+def test_the_minutes_track_has_both_algorithms_beside_a_search_in_equal_time():
+    runs = [run.path for run in find_runs(result.SHIPPED) if run.result.track == "minutes"]
+    table = me.compare(runs, split="test")
+    assert len(table.games) == len(me.standard_tasks())
+    assert table.grades["minimax"].track == "minutes"
+    assert table.grades["alphazero"].track == "minutes"
+    for standings in (table.overview, *table.games):
+        grades = standings.baselines
+        assert grades["alphabeta within 2 ms"] > grades["alphabeta:depth=6"]

@@ -11,9 +11,9 @@ from pydantic import Field
 from mancala_env.games import GAMES
 from mancala_env.migrations import CONFIG
 from mancala_env.networks.design import (
+    DEFAULT_SHAPE,
+    INPUTS,
     Design,
-    check_input,
-    default_network,
     may_look_ahead,
     name_of,
 )
@@ -106,7 +106,7 @@ class Config(Section):
             if isinstance(section, Section):
                 section.model_fields_set.intersection_update(given.get(name, ()))
         self._rules = Game(self.game, **self.options)
-        check_input(self.algorithm, self.network.input)
+        one_of("network input", self.network.input, INPUTS)
         if self.minutes is not None and self.steps is not None:
             raise InvalidArgumentError("Give the budget as minutes or as steps, not both.")
         if self.self_play.games * (self.self_play.simulations + 12) > _MAX_POSITIONS_PER_SEARCH:
@@ -132,10 +132,9 @@ class Config(Section):
         return self._rules
 
     def spec(self) -> Spec:
-        """What the network must do. This imports nothing."""
-        return Design(self.network.shape(), self.algorithm, self.network.input).spec(
-            self.load_game()
-        )
+        """What the network must do in training. This imports nothing."""
+        design = Design(self.network.shape(), self.algorithm, self.network.input)
+        return design.spec(self.load_game(), training=True)
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
         """A copy with `changes`, whose keys may be dotted, as in "learner.batch_size"."""
@@ -206,11 +205,13 @@ def _brought_by(game: object) -> dict[str, Any]:
 
 def _with_defaults(values: dict[str, Any]) -> dict[str, Any]:
     algorithm = one_of("algorithm", values.get("algorithm", _DEFAULT_ALGORITHM), ALGORITHMS)
-    kind, network = ALGORITHMS[algorithm], default_network(algorithm, Game(values["game"]))
-    if isinstance(asked := values.get("network"), dict):
-        network |= _without_lookahead(asked, network)
+    kind, asked = ALGORITHMS[algorithm], values.get("network")
+    network = {"input": "features", **DEFAULT_SHAPE}
     defaults = {"minutes": 3, "network": network, **kind.defaults}
-    defaults = merged(defaults, kind.tuned.get(values["game"], {}))
+    if isinstance(asked, dict):
+        if asked.get("module") is not None:
+            defaults = merged(defaults, kind.for_own_networks)
+        defaults = merged(defaults, {"network": _without_lookahead(asked, network)})
     return merged(defaults, values | {"algorithm": algorithm})
 
 

@@ -27,6 +27,7 @@ from mancala_training.reporter import Callback, Reporter
 from mancala_training.result import TrainingResult
 from mancala_training.run_folder import RunFolder, differences, open_run_folder
 from mancala_training.sections import name_the_module
+from mancala_training.self_play import can_be_dealt
 from mancala_training.signals import postponed_signals
 from mancala_training.snapshot import Snapshot
 from mancala_training.trainer import Orders, Trainer, hardware_for
@@ -175,6 +176,8 @@ def _prepare(
         raise TrainingError(
             f"transfer needs a checkpoint to start from. Name one with {argument('init')}."
         )
+    if "dealt" not in config.self_play.model_fields_set and not can_be_dealt(game):
+        config = config.updated({"self_play.dealt": 0.0})
     settings = config.self_play.model_dump(include=set(SEARCHES[config.algorithm].settings))
     design = replace(config.network.design(config.algorithm), settings=settings)
     hardware = hardware_for(config, design, ranks)

@@ -13,7 +13,7 @@ from typing import Any
 import tomli_w
 
 from mancala_env.migrations import CONFIG
-from mancala_env.networks.design import class_of
+from mancala_env.networks.design import DEFAULT_SHAPE, class_of
 from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.support.advice import argument
 from mancala_env.support.errors import FileError, MancalaError, TrainingError
@@ -37,7 +37,6 @@ from mancala_training.config import (
     recorded_config,
 )
 from mancala_training.loading import STATE_FILE, holds_a_run, load_config
-from mancala_training.sections import SHAPE
 from mancala_training.snapshot import Snapshot, load_snapshot
 
 RUNS = Path("runs")
@@ -48,7 +47,7 @@ _CHECKPOINTS, _GIVEN_FILE = "checkpoints", "given.toml"
 _HARDWARE = ("workers", "threads", "device", "precision")
 _START = ("init", "transfer", "out", "resume")
 _MAY_CHANGE = ("minutes", "steps", *_HARDWARE, *_START, "name", "report", "options")
-_SET_BY_INIT = tuple(f"network.{key}" for key in SHAPE)
+_SET_BY_INIT = tuple(f"network.{key}" for key in DEFAULT_SHAPE)
 
 
 class RunFolder:

@@ -9,17 +9,15 @@ from pydantic import Field
 
 from mancala_env.agents.base import MAX_SIMULATIONS, SIMULATIONS
 from mancala_env.jit.lanes import LANES
-from mancala_env.networks.design import Design, as_advised, find_network, name_of
+from mancala_env.networks.design import DEFAULT_SHAPE, Design, as_advised, find_network, name_of
 from mancala_env.networks.network import MAX_BLOCKS, MAX_LOOKAHEAD, MAX_WIDTH
-from mancala_env.networks.tree import MAX_REACH
+from mancala_env.networks.tree import MAX_REACH, MAX_STRETCH
 from mancala_env.support.advice import worded
 from mancala_env.support.checks import brief, normal_name
 from mancala_env.support.errors import InvalidArgumentError
 
 Share = Annotated[float, Field(ge=0, le=1)]
 ANY_CASE = pydantic.BeforeValidator(lambda n: normal_name(n) if isinstance(n, str) else n)
-
-SHAPE = {"width", "blocks", "pattern_width", "lookahead", "reach"}
 
 
 def name_the_module() -> str:
@@ -60,6 +58,8 @@ class NetworkConfig(Section):
     """Channels of minimax over a tree of moves, with the input "features". 0 for none."""
     reach: int = Field(0, ge=0, le=MAX_REACH)
     """How far that tree follows captures and narrow lines. With 0 it ends at each reply."""
+    stretch: float = Field(ge=1, le=MAX_STRETCH)
+    """The trained agent's tree reaches this many times as far as training's."""
 
     @pydantic.field_validator("module")
     @classmethod
@@ -84,7 +84,7 @@ class NetworkConfig(Section):
 
     def shape(self) -> dict[str, Any]:
         """The arguments of the built-in network."""
-        return self.model_dump(include=SHAPE)
+        return self.model_dump(include=set(DEFAULT_SHAPE))
 
     def design(self, algorithm: str) -> Design:
         """How to build it. This imports the user's module, if it was the user who named it."""

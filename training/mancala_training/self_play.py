@@ -8,6 +8,7 @@ from mancala_env.engine.storage import OWNED, QUIET, column, to_packed
 from mancala_env.networks.model import Spec
 from mancala_env.rules.game import Game
 from mancala_env.support.arrays import Bools, Doubles, Ints, Packed
+from mancala_env.support.errors import InvalidArgumentError
 from mancala_training.replay import Samples
 from mancala_training.sections import SelfPlayConfig
 
@@ -43,11 +44,20 @@ class Rounds:
 
     def _drawn(self, count: int) -> Packed:
         starts = self._starts[self.rng.choice(len(self._starts), count, p=self._start_shares)]
-        if self._dealt:  # Otherwise nothing is drawn, so that older runs go on as they began.
+        if self._dealt:  # Otherwise nothing is drawn or compiled.
             dealt = np.flatnonzero(self.rng.random(count) < self._dealt)
             streams = new_streams(self.rng, len(dealt))
             starts[dealt] = batched.random_openings(self.rules, True, 0, streams)
         return starts
+
+
+def can_be_dealt(game: Game) -> bool:
+    """Whether play can go on from counters in random holes. In a user's game it may not."""
+    try:
+        batched.random_openings(game.single_round().rules, True, 0, np.zeros(1, np.int64))
+    except InvalidArgumentError:
+        return False
+    return True
 
 
 def _round_starts(game: Game, even_split: float) -> tuple[Packed, Doubles]:

@@ -12,12 +12,13 @@ from torch import Tensor
 from mancala_env.engine import batched
 from mancala_env.engine.random_play import new_streams
 from mancala_env.engine.storage import CAPTURED, PLAYER, column
+from mancala_env.jit import compiled
 from mancala_env.networks.model import Model
 from mancala_env.search import gumbel
-from mancala_env.support.arrays import Bools, Floats
+from mancala_env.support.arrays import Bools, Floats, Ints, Packed
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.replay import Samples
-from mancala_training.sections import SelfPlayConfig
+from mancala_training.sections import SelfPlayConfig, Share
 from mancala_training.self_play import Rounds
 
 
@@ -26,6 +27,8 @@ class Settings(SelfPlayConfig):
 
     opening_moves: int = Field(ge=0, le=1000)
     """Each new round begins with up to this many random moves, which are not learned from."""
+    bootstrap: Share
+    """The share of a value target that each move takes from its search. 0 keeps the result."""
 
 
 class AlphaZero(Algorithm[Settings]):
@@ -33,33 +36,45 @@ class AlphaZero(Algorithm[Settings]):
 
     settings_kind = Settings
     defaults = dict(
-        self_play=dict(games=512, simulations=12, quiet_limit=20, even_split=1.0, opening_moves=10),
-        learner=dict(batch_size=1024, reuse=3.0, learning_rate=0.003, policy_weight=0.3),
+        self_play=dict(
+            games=256,
+            simulations=8,
+            quiet_limit=20,
+            even_split=0.75,
+            dealt=0.5,
+            opening_moves=10,
+            bootstrap=0.5,
+        ),
+        learner=dict(
+            batch_size=256,
+            reuse=1.0,
+            replay=False,
+            optimiser="soap",
+            learning_rate=0.015,
+            policy_weight=0.3,
+        ),
     )
-    tuned = dict(
-        lam_waladach=dict(self_play=dict(even_split=0.75, opening_moves=16, dealt=0.5)),
-        kalah=dict(self_play=dict(quiet_limit=200, opening_moves=8)),
-    )
+    for_own_networks = dict(network=dict(input="preview"), learner=dict(learning_rate=0.005))
 
     def play(self, model: Model, rounds: Rounds) -> Samples:
         """Search and move. Returns every position of the rounds that this decides."""
         roots, everyone = rounds.packed, np.arange(len(rounds))
         noise = rounds.rng.gumbel(size=(len(rounds), self.spec.actions)).astype(np.float32)
         found = gumbel.search(rounds.rules, model.score, roots, self.settings.simulations, noise)
-        unknown = np.zeros((len(rounds), 1), np.float32)
-        pending = Samples.joined([rounds.pending, Samples(roots, unknown, found.policy)])
+        # Values are player 0's until they are stored, so extra moves need no care.
+        opinions = found.values[everyone, found.actions] * _signs(roots)
+        pending = Samples.joined([rounds.pending, Samples(roots, opinions[:, None], found.policy)])
         origins = np.concatenate([rounds.pending_rounds, everyone])
 
         ended = rounds.play(found.actions)
         decided, results = _results(rounds)
         # A round that is dropped for too many quiet moves gets the search's opinion as its result.
-        opinions = found.values[everyone, found.actions] * (1 - 2 * column(roots, PLAYER))
         results, ended = np.where(decided, results, opinions), ended | decided
 
         known = ended[origins]
         samples = pending.rows(known)
-        # The sign follows who moves in each position, so extra moves need no care.
-        samples.values[:, 0] = results[origins[known]] * (1 - 2 * column(samples.packed, PLAYER))
+        targets = returns(samples.values[:, 0], origins[known], results, self.settings.bootstrap)
+        samples.values[:, 0] = targets * _signs(samples.packed)
         rounds.pending, rounds.pending_rounds = pending.rows(~known), origins[~known]
         rounds.restart(ended)
         model.simulator_calls += found.played + self._open_at_random(rounds, ended)
@@ -83,6 +98,24 @@ class AlphaZero(Algorithm[Settings]):
             rounds.packed[rows[goes_on]] = after[goes_on]
             left, played = (left[left > 0] - 1) * goes_on, played + len(rows)
         return played
+
+
+@compiled
+def returns(opinions: Floats, origins: Ints, results: Floats, bootstrap: float) -> Floats:
+    """The TD(1 - `bootstrap`) targets [N] for the searches' `opinions` [N], oldest first.
+
+    `origins` [N] say which round each is from, and `results` [G] how each round ended.
+    """
+    targets, later = np.empty(len(opinions), np.float32), results.copy()
+    for row in range(len(opinions) - 1, -1, -1):
+        later[origins[row]] += bootstrap * (opinions[row] - later[origins[row]])
+        targets[row] = later[origins[row]]
+    return targets
+
+
+def _signs(packed: Packed) -> Floats:
+    """What turns player 0's values into the movers' [B], and back."""
+    return (1 - 2 * column(packed, PLAYER)).astype(np.float32)
 
 
 def _results(rounds: Rounds) -> tuple[Bools, Floats]:

@@ -20,13 +20,13 @@ class Algorithm(ABC, Generic[Settings]):
 
     Attributes:
         settings_kind: Its keys under `self_play`.
-        defaults: Its `self_play` and `learner` for any game. `default_network` has the network's.
-        tuned: What differs from that in the games that it was tuned for.
+        defaults: Its `self_play` and `learner`, for every game.
+        for_own_networks: What differs from those if the network is the user's.
     """
 
     settings_kind: ClassVar[type[SelfPlayConfig]]
     defaults: ClassVar[Mapping[str, Any]]
-    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    for_own_networks: ClassVar[Mapping[str, Any]]
 
     def __init__(self, spec: Spec, settings: Settings) -> None:
         self.spec, self.settings = spec, settings

@@ -74,16 +74,13 @@ class Minimax(Algorithm[Settings]):
             policy_weight=1.0,
         ),
     )
-    tuned = dict(
-        french_wari=dict(self_play=dict(drop_endings=0.4, even_split=1.0)),
-        # Its counters move only towards the stores, so play cannot loop.
-        kalah=dict(self_play=dict(quiet_limit=200, stall_chance=0.0)),
-    )
+    for_own_networks = dict(learner=dict(batch_size=384, learning_rate=0.007))
 
     def __init__(self, spec: Spec, settings: Settings) -> None:
         super().__init__(spec, settings)
         budget = settings.simulations
-        self._search = minimax_tree.Settings(budget, True, settings.stall_chance, _EXPLORATION)
+        exploration = _EXPLORATION, _EXPLORATION
+        self._search = minimax_tree.Settings(budget, True, settings.stall_chance, *exploration)
         self._forest = minimax_tree.new_forest(spec.game.rules, settings.games, budget)
 
     def play(self, model: Model, rounds: Rounds) -> Samples:
