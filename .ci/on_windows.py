@@ -1,7 +1,4 @@
-"""A worker's start, a short training with a resume, and a trial with `compare`, as on Windows.
-
-The training has one worker, since torch's Gloo passes no messages under Wine 8.
-"""
+"""A short training with two workers and a resume, and a trial with `compare`, as on Windows."""
 
 import subprocess
 import sys
@@ -19,7 +16,7 @@ with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE) as wo
 out = Path(tempfile.mkdtemp(dir="."))
 small = {"self_play.games": 32, "network.lookahead": 0, "report.games": 2, "report.openings": 0}
 config = mancala_training.load_config(
-    "lam_waladach", small, steps=3000, precision="float32", out=out / "run"
+    "lam_waladach", small, steps=3000, workers=2, precision="float32", out=out / "run"
 )
 stopped = mancala_training.train(config, lambda _: False)
 assert not stopped.finished

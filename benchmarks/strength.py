@@ -28,7 +28,7 @@ def main(game: str, agent: str = "pretrained", max_positions: int = 20_000):
     suite = ("keeps outcome", "optimal", "counters lost")
     print_table(
         ("simulations", "`unseen`", "`openings`", *suite, "best reply (positions)"),
-        (at_budget(agent, game, simulations, max_positions) for simulations in (0, 32)),
+        (at_budget(agent, game, simulations, max_positions) for simulations in (0, 32, 256)),
     )
 
 

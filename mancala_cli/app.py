@@ -34,9 +34,8 @@ app = typer.Typer(
 def _advising_flags(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(**arguments: object) -> None:
-        from mancala_env.support.advice import (
-            for_command_line,
-        )  # Not sooner, or --help would be slow.
+        # Not sooner, or --help would be slow.
+        from mancala_env.support.advice import for_command_line
 
         with for_command_line():
             command(**arguments)

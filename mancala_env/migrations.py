@@ -16,8 +16,10 @@ def _config_to_2(config: Stored) -> Stored:
         "self_play": {"dealt": 0.0},
         "learner": {"replay": True, "optimiser": "adamw"},
     }
-    if config.get("algorithm") == "alphazero":
-        implied["self_play"]["bootstrap"] = 0.0
+    by_alphazero = config.get("algorithm") == "alphazero"
+    implied["self_play"] |= (
+        {"bootstrap": 0.0, "prior_weight": 1.0} if by_alphazero else {"breadth": 1.0}
+    )
     tables = {name: values | config.get(name, {}) for name, values in implied.items()}
     return {"algorithm": "minimax"} | config | tables
 
@@ -25,6 +27,7 @@ def _config_to_2(config: Stored) -> Stored:
 def _checkpoint_to_2(metadata: Stored) -> Stored:
     """The first ones were all of minimax on the built-in network, which had no lookahead."""
     metadata = {"algorithm": '"minimax"', "input": '"features"', "module": "null"} | metadata
+    metadata = {"breadth": "1.0", "prior_weight": "1.0"} | metadata
     if metadata["module"] == "null":
         shape = {"lookahead": 0, "reach": 0, "stretch": 1.0} | json.loads(metadata["network"])
         metadata["network"] = json.dumps(shape)

@@ -5,13 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mancala_cli.options import (
-    Book,
-    GameOptions,
-    Json,
-    Split,
-    game_with,
-)
+from mancala_cli.options import Book, GameOptions, Json, Split, game_with
 
 
 def compare(

@@ -4,12 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from mancala_cli.options import (
-    GameName,
-    GameOptions,
-    Seed,
-    game_with,
-)
+from mancala_cli.options import GameName, GameOptions, Seed, game_with
 
 
 def dataset(

@@ -4,9 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mancala_cli.options import (
-    OwnGame,
-)
+from mancala_cli.options import OwnGame
 
 
 def plot(

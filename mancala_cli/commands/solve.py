@@ -4,11 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from mancala_cli.options import (
-    GameName,
-    GameOptions,
-    game_with,
-)
+from mancala_cli.options import GameName, GameOptions, game_with
 
 
 def solve(

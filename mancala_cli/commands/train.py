@@ -5,10 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from mancala_cli.options import (
-    OwnGame,
-    settings_of,
-)
+from mancala_cli.options import OwnGame, settings_of
 
 if TYPE_CHECKING:
     from mancala_training import TrainingResult

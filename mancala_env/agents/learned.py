@@ -51,9 +51,8 @@ class LearnedAgent(SimulatingAgent):
         super().__init__(game, **common)
         self.simulations = whole_number("simulations", simulations, 0, MAX_SIMULATIONS)
         self.checkpoint = checkpoint
-        large = one_of("device", device, DEVICES) == "auto" and checkpoint.design.is_worth_a_gpu(
-            game
-        )
+        device = one_of("device", device, DEVICES)
+        large = device == "auto" and checkpoint.design.is_worth_a_gpu(game)
         self.network = checkpoint.network.to(pick_device(device, large))
         self._known_to_fit = self.network
 
@@ -103,10 +102,8 @@ class LearnedAgent(SimulatingAgent):
         design, rules, moves = self.checkpoint.design, self.game.rules, self.game.num_actions
         decide = functools.partial(SEARCHES[design.algorithm].decide, **design.settings)
         at_once = min(max(_MAX_MOVES_IN_TREES // ((budget + moves) * moves), 1), _MAX_TREES)
-        values, actions = (
-            np.empty((len(packed), moves), np.float32),
-            np.empty(len(packed), np.int64),
-        )
+        values = np.empty((len(packed), moves), np.float32)
+        actions = np.empty(len(packed), np.int64)
         with self._running() as model:
             if len(packed) <= FEW < budget:
                 model.network = for_few_rows(model.network)

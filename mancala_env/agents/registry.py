@@ -38,6 +38,7 @@ _BASELINES: dict[str, tuple[type[PackedAgent], tuple[str, ...]]] = {
     "mcts": (baselines.MctsAgent, ("simulations",)),
     "perfect": (baselines.PerfectAgent, ("max_nodes",)),
 }
+_NAMES = (*_BASELINES, "pretrained")
 _COMMON = ("epsilon", "seed")
 # Options follow a colon or comma and hold no path separator, so "C:\run" and "a:b" stay paths.
 _LAST_OPTION = re.compile(r"[:,]\s*([\w -]{1,40}=[^=:,/\\]{0,100})\Z")
@@ -88,11 +89,7 @@ def game_for(agents: Iterable[AgentLike], game: GameLike | None) -> GameLike:
             return own.counted(None)
         if isinstance(agent, str | os.PathLike):
             target = split_options(agent)[0] if isinstance(agent, str) else agent
-            is_name = isinstance(target, str) and _spelled(target) in (
-                "",
-                "pretrained",
-                *_BASELINES,
-            )
+            is_name = isinstance(target, str) and _spelled(target) in ("", *_NAMES)
             if not is_name and os.path.exists(path := as_path(target)):
                 from mancala_env.networks.checkpoint import trained_game
 
@@ -184,7 +181,7 @@ def _from_text(target: str, game: Game, named: GameLike, options: dict[str, Any]
     path = checkpoint_path(target, game, flag("transfer", options.get("transfer")))
     if not (target and os.path.exists(path)):
         raise InvalidArgumentError(
-            f"{unknown_name('agent', target, [*_BASELINES, 'pretrained'])} "
+            f"{unknown_name('agent', target, _NAMES)} "
             "An agent can also be a checkpoint file or run folder, but none has that path. "
             "Options go after a colon, as in alphabeta:depth=6."
         )

@@ -64,12 +64,12 @@ class Book(Suite):
 
     @property
     def owed(self) -> Ints:
-        """That seat's final margin [N] under perfect play: 0 if the opening is drawn."""
+        """That seat's final margin [N] under perfect play: 0 if the position is drawn."""
         return np.abs(self._best)
 
     @property
     def digest(self) -> str:
-        """A name for just these openings of this game. Grades compare only if it is the same."""
+        """A name for just these positions of this game. Grades compare only if it is the same."""
         return digest([describe(self.game).encode(), json.dumps(self.states.tolist()).encode()])
 
     @property
@@ -110,7 +110,7 @@ class Book(Suite):
         }
 
     def first(self, count: int) -> Self:
-        """A book of the first `count` openings."""
+        """A book of the first `count` positions."""
         if count >= len(self):
             return self
         states, margins = self.states[:count], self.margins[:count]
@@ -119,7 +119,7 @@ class Book(Suite):
     def play(
         self, agent: PackedAgent, seed: int, *, progress: bool = True
     ) -> tuple[Bools, Playout]:
-        """`agent` takes its seat in every opening, as in `try_to_hold`."""
+        """`agent` takes its seat in every position, as in `try_to_hold`."""
         streams = new_streams(np.random.default_rng([seed, 2]), len(self))
         with progress_bar(f"Grading {agent.name}", len(self), shown=progress) as bar:
             solver = shared_solver(self.game)

@@ -28,7 +28,7 @@ from mancala_env.support.progress import progress_bar
 
 MAX_SIZE = 1_000_000
 
-# Far more is played than is solved, since few games reach a new position near the opening.
+# Far more is played than is solved, since few games reach a new position near the start.
 _GAMES_PER_POSITION, _FEWEST_GAMES, _MOST_GAMES = 2, 1000, 250_000
 _BYTES_PER_GAME = 3000
 _PLAYED_AT_ONCE, _SOLVED_AT_ONCE = 16_384, 16

@@ -1,4 +1,4 @@
-"""An agent tries to get what it is owed from solved openings, against perfect play."""
+"""An agent tries to get what it is owed from solved positions, against perfect play."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Finds contested openings among the positions of random play."""
+"""Finds contested positions among those of random play."""
 
 import functools
 import itertools
@@ -30,7 +30,7 @@ _NODES_IN_ALL, _NODES_PROBED, _NODES_PER_OPENING = 15_000_000, 10_000, 40_000
 def find_contested(
     game: Game, limited: bool, size: int = BOOK_SIZE, *, batches: Callable[..., Iterator[Answers]]
 ) -> list[Answers]:
-    """The N openings of each split, from what `batches` finds.
+    """The N positions of each split, from what `batches` finds.
 
     N is `size` unless the board has too few, or a `limited` search has done enough. The order is
     random, so the first few are a fair sample.
@@ -65,7 +65,7 @@ def undecided(game: Game, packed: Packed) -> Bools:
 
 
 def is_hard(game: Game, solver: Solver, sample: Packed, limit: int) -> bool:
-    """Whether `limit` nodes fail to tell over a quarter of `sample` from a contested opening."""
+    """Whether `limit` nodes fail to tell over a quarter of `sample` from a contested position."""
     widest = game.rules.book_margin
     best = solver.best(sample, -widest, widest + 2, limit, skip=True)[0]
     return bool(4 * np.isnan(best).sum() > len(sample))
@@ -74,7 +74,7 @@ def is_hard(game: Game, solver: Solver, sample: Packed, limit: int) -> bool:
 def _near_the_start(
     game: Game, solver: Solver, rng: np.random.Generator, *, thrifty: bool
 ) -> Iterator[Answers]:
-    """Contested openings and their margins, some at a time.
+    """Contested positions and their margins, some at a time.
 
     They come after the game's own numbers of moves; when those run out, after fewer and then more.
     A `thrifty` search also moves on from numbers that leave too much to solve.

@@ -1,4 +1,4 @@
-"""Finds contested openings that training does not meet: early positions of dealt rounds."""
+"""Finds contested positions that training does not meet: early positions of dealt rounds."""
 
 import functools
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _PROBED = 32
 def _batches(
     game: Game, solver: Solver, rng: np.random.Generator, *, thrifty: bool
 ) -> Iterator[Answers]:
-    """Contested openings on boards that no other set has, some at a time."""
+    """Contested positions on boards that no other set has, some at a time."""
     pool = _candidates(game, rng)
     if thrifty and make_book.is_hard(game, solver, pool[:_PROBED], make_book.NODES_EACH):
         raise NoSetError("its dealt positions are too hard to solve")

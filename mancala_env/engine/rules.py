@@ -71,8 +71,8 @@ class Rules:
         solver_reach: For each width of which the solver cannot solve every start, the most
             counters a hole that it can.
         suite_groups: How many positions a suite has for each count on the board, and those counts.
-        book_moves: How many random moves from the start lead to the openings of the grade.
-        book_margin: The widest exact margin of an opening that is still contested.
+        book_moves: How many random moves from the start lead to the positions of the grade.
+        book_margin: The widest exact margin of a position that is still contested.
         unseen_counters: For some sizes of the game, in counters, how many are on the boards of its
             unseen book. Otherwise half to three quarters are. More are slower to solve, and
             fewer are met more often in training.

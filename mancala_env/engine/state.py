@@ -2,13 +2,7 @@
 
 from typing import NamedTuple
 
-from mancala_env.engine.board import (
-    Board,
-    between,
-    is_empty,
-    rotate,
-    total,
-)
+from mancala_env.engine.board import Board, between, is_empty, rotate, total
 from mancala_env.jit import inlined
 
 STALL = 200

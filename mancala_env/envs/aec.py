@@ -105,7 +105,7 @@ class MancalaEnv(AECEnv[str, Observation, Any]):  # type: ignore[misc]
         return self.action_spaces[AGENTS[_seat(agent)]]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game, from `options["position"]` if given. `seed` draws the openings afresh."""
+        """Start a game, from `options["position"]` if given. `seed` draws random starts afresh."""
         seed, start = optional_seed(seed), self._terms.start(reset_options(options).get("position"))
         drawn = self._opening_moves or self._terms.dealt
         if drawn and (seed is not None or self._streams is None):

@@ -99,7 +99,7 @@ class BatchEnv:
     Args:
         game: A game, its name or a task.
         size: B, the number of games.
-        seed: Draws the deals and the openings.
+        seed: Draws the random starts.
         threads: How many threads may share a large batch. Results do not depend on it.
         **options: The game's options. The other arguments are as in `make`.
     """
@@ -151,7 +151,7 @@ class BatchEnv:
         return packing.unpack(self.game.rules, from_blocks(self._started(), self.size))
 
     def reset(self, states: ArrayLike | None = None, *, seed: int | None = None) -> BatchStep:
-        """Start every game, from `states` [B, S] if given. `seed` draws the openings afresh."""
+        """Start every game, from `states` [B, S] if given. `seed` draws random starts afresh."""
         games = None if states is None else packing.pack(self.game.rules, states)
         if games is not None and len(games) != self.size:
             raise InvalidArgumentError(

@@ -50,7 +50,7 @@ class MancalaGymEnv(SeatEnv, gymnasium.Env[Floats, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
-        """Start a game. `seed` decides seats, openings and the opponent's choices from here on.
+        """Start a game. `seed` decides seats, starts and the opponent's choices from here on.
 
         `options["position"]` starts from there. With a random seat, you then take the mover's.
         """

@@ -27,7 +27,7 @@ class Seats(NamedTuple):
         over: Whether the game has ended.
         worth: What player 0 should have been paid by now.
         paid: What they have been.
-        streams: Random numbers for seats, openings and the opponent.
+        streams: Random numbers for seats, starts and the opponent.
     """
 
     games: Packed
@@ -76,10 +76,8 @@ def play(
     due, moves = np.empty(len(rows), np.int64), np.empty(len(rows), np.int64)
     games, after, illegal = new_columns(FIELDS), new_columns(FIELDS), np.empty(BLOCK, np.bool_)
     for at in range(len(rows)):
-        due[np.uint64(count)], moves[np.uint64(count)] = (
-            rows[at],
-            actions[at] if len(actions) else 0,
-        )
+        due[np.uint64(count)] = rows[at]
+        moves[np.uint64(count)] = actions[at] if len(actions) else 0
         count += not seats.over[np.uint64(rows[at])]
     moving, dice = count if len(actions) else 0, False
     while count:

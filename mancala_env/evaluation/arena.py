@@ -1,4 +1,4 @@
-"""Two agents play a set of openings, each from both seats, all games at once."""
+"""Two agents play a set of starts, each from both seats, all games at once."""
 
 import itertools
 from collections.abc import Callable
@@ -26,7 +26,7 @@ _DRAWS_PER_OPENING = 8
 
 @dataclass(frozen=True, eq=False)
 class Games:
-    """G finished games. `2i` and `2i + 1` share an opening; the first agent has seat 0, then 1."""
+    """G finished games. `2i` and `2i + 1` share a start; the first agent has seat 0, then 1."""
 
     names: tuple[str, str]
     played: Playout
@@ -60,7 +60,7 @@ class Games:
 
 
 def pairs_in(games: object) -> int:
-    """How many openings that many `games` take."""
+    """How many starts that many `games` take."""
     checked = whole_number("games", games, 2, MAX_GAMES)
     if checked % 2:
         raise InvalidArgumentError(

@@ -47,7 +47,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class GameResult:
-    """One game: its opening's number, the agent's seat and score, and both sides' counters."""
+    """One game: its start's number, the agent's seat and score, and both sides' counters."""
 
     opening: int
     seat: int

@@ -31,13 +31,13 @@ LOSSES_IN_A_REPORT = 24
 
 @dataclass(frozen=True)
 class Loss:
-    """How an opening was lost.
+    """How a test position was lost.
 
     Attributes:
         opening: Its index in the book.
         position: Where the agent was still owed its result.
         action: What it played there.
-        record: The game from the opening. It ends with that move, or is a forfeit if illegal.
+        record: The game from its start. It ends with that move, or is a forfeit if illegal.
     """
 
     opening: int
@@ -59,12 +59,12 @@ class Grade(LaidOut):
 
     @property
     def held(self) -> Bools:
-        """Whether the agent won each opening of the book [N], or at least drew a drawn one."""
+        """Whether the agent won each position of the book [N], or at least drew a drawn one."""
         return self._held
 
     @property
     def grade(self) -> float:
-        """The share of the openings held, from 0 to 100."""
+        """The share of the positions held, from 0 to 100."""
         return 100 * int(self.held.sum()) / len(self.held)
 
     @property
@@ -74,12 +74,12 @@ class Grade(LaidOut):
 
     @property
     def illegal(self) -> int:
-        """How many openings were lost by an illegal move."""
+        """How many positions were lost by an illegal move."""
         return int(self._games.illegal.sum())
 
     @functools.cached_property
     def losses(self) -> list[Loss]:
-        """The move that lost it, for each opening that was not held."""
+        """The move that lost it, for each position that was not held."""
         seats, losses = self.book.seats, []
         for opening in np.flatnonzero(~self.held).tolist():
             *before, last = self._games.moves[opening].tolist()

@@ -13,7 +13,7 @@ Interval = tuple[float, float]
 def score_interval(scores: Doubles) -> tuple[float, float]:
     """A 95% interval for the mean of independent `scores` [N] between 0 and 1.
 
-    The two games of an opening are not independent, so callers pass each pair's mean. This is
+    The two games of a start are not independent, so callers pass each pair's mean. This is
     Wilson's interval with the variance that the scores show. One imagined win and one imagined
     loss enter that variance, so the interval keeps a width when every pair scores alike.
     """

@@ -12,9 +12,9 @@ _IMAGINED_GAMES = 1.0
 def elo_ratings(scores: Doubles, anchor: int) -> tuple[Doubles, Doubles]:
     """Ratings [N] with agent `anchor` at 0, and the half-widths [N] of their 95% intervals.
 
-    `scores` [P, N, N] holds, for each opening, the row agent's points out of two against the
+    `scores` [P, N, N] holds, for each start, the row agent's points out of two against the
     column agent. Each pairing also gets one imagined draw, which keeps an unbeaten agent's rating
-    finite. The intervals take openings, not games, as the independent draws (a sandwich estimate).
+    finite. The intervals take starts, not games, as the independent draws (a sandwich estimate).
     """
     openings, size, _ = scores.shape
     met = 1 - np.eye(size)

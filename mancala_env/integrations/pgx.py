@@ -124,15 +124,8 @@ class Env(pgx.Env):  # type: ignore[misc]
         if action.itemsize > 4:  # A huge action must not wrap round to a legal one.
             action = jnp.where((action >= 0) & (action < 99), action, 99)
         action = action.astype(jnp.int32)
-        given = (
-            action,
-            state.truncated,
-            state._position,
-            stream,
-            state._step_count,
-            state.terminated,
-        )
-        after = self._run(stateless.RESTARTS * self.restarts, *given)
+        carried = state._position, stream, state._step_count, state.terminated
+        after = self._run(stateless.RESTARTS * self.restarts, action, state.truncated, *carried)
         return after if self.restarts else after.replace(truncated=state.truncated)
 
     def from_states(self, states: ArrayLike) -> State:
@@ -173,20 +166,8 @@ class Env(pgx.Env):  # type: ignore[misc]
 
     def _state(self, position: Any, stream: Any, steps: Any, ended: Any, *rest: Any) -> State:
         seen, mask, player, rewards, sign = rest
-        truncated = jnp.zeros_like(ended)
-        return State(
-            player,
-            seen,
-            rewards,
-            ended,
-            truncated,
-            mask,
-            steps,
-            position,
-            stream,
-            sign,
-            self._plain,
-        )
+        pgxs = player, seen, rewards, ended, jnp.zeros_like(ended), mask, steps
+        return State(*pgxs, position, stream, sign, self._plain)
 
     def _by_handler(self) -> Callable[..., Any]:
         counted, name = bool(self.game.meter), _handler(self._plain, self._terms.encoding.name)

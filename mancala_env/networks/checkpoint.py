@@ -33,7 +33,7 @@ from mancala_env.rules.game import Game, describe, round_rules
 from mancala_env.rules.observation import OBSERVATION_VERSION
 from mancala_env.search.guided import SEARCHES
 from mancala_env.support.advice import worded
-from mancala_env.support.checks import brief, check_format, one_of
+from mancala_env.support.checks import brief, check_format, number, one_of
 from mancala_env.support.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.support.files import LATEST, PathLike, as_path, write_atomically
 
@@ -203,7 +203,8 @@ def _design(metadata: dict[str, str], kind: type[torch.nn.Module] | None, advice
     check_format("features", field("features_version", int), FEATURES_VERSION)
     check_format("observation", field("observation_version", int), OBSERVATION_VERSION, oldest=0)
     algorithm = one_of("algorithm", field("algorithm", str), SEARCHES)
-    settings = {n: check(n, field(n, object)) for n, check in SEARCHES[algorithm].settings.items()}
+    ranges = SEARCHES[algorithm].settings
+    settings = {name: number(name, field(name, object), *ranges[name]) for name in ranges}
     design = Design(field("network", dict), algorithm, field("input", str), settings=settings)
     module = field("module", str | None)
     if module is None:

@@ -67,10 +67,8 @@ def _forward(
     biases: tuple[Floats, ...],
 ) -> Floats:
     """`Network.forward`, from [B, I] to the values and the policy side by side [B, V + A]."""
-    out, (width, before_tree) = (
-        np.zeros((len(inputs), len(biases[-1])), np.float32),
-        weights[0].shape,
-    )
+    out = np.zeros((len(inputs), len(biases[-1])), np.float32)
+    width, before_tree = weights[0].shape
     for row in range(len(inputs)):
         stream, hidden = np.zeros(width, np.float32), np.zeros(width, np.float32)
         _add_layer(weights[0], biases[0], inputs[row], stream)

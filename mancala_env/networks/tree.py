@@ -111,11 +111,9 @@ def _write_level(
         start, parent = end, origins[end]
         while end < len(origins) and origins[np.uint64(end)] == parent:
             end += 1
-        state, row, link = (
-            load(rules, level.packed, parent),
-            level.rows[parent],
-            level.links[parent],
-        )
+        state = load(rules, level.packed, parent)
+        row = level.rows[parent]
+        link = level.links[parent]
         first_place = used[row]
         if link != ROOT:
             if first_place + end - start > room:

@@ -29,11 +29,8 @@ def opinions(agent: PackedAgent, positions: Sequence[Position]) -> dict[Position
     if positions and hasattr(agent, "policy"):
         figures["policy"] = agent.policy(game.to_states(positions))
     in_one_round = make_agent(agent, game.single_round())
-    if (
-        positions
-        and hasattr(in_one_round, "action_values")
-        and getattr(agent, "values_moves", True)
-    ):
+    has_values = hasattr(in_one_round, "action_values") and getattr(agent, "values_moves", True)
+    if positions and has_values:
         states = game.to_states(replace(position, round=1) for position in positions)
         figures["estimate"] = in_one_round.action_values(states)
         for values, position in zip(figures["estimate"], positions, strict=True):

@@ -87,15 +87,13 @@ class GameRecord:
     forfeit: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(
-            self,
-            "game",
-            instance("game", getattr(self.game, "game", self.game), Game).counted(None),
+        vars(self).update(
+            game=instance("game", getattr(self.game, "game", self.game), Game).counted(None),
+            start=instance("start", self.start, Position),
+            moves=_items("moves", self.moves),
+            players=_items("players", self.players),
+            forfeit=flag("forfeit", self.forfeit),
         )
-        instance("start", self.start, Position)
-        object.__setattr__(self, "moves", _items("moves", self.moves))
-        object.__setattr__(self, "players", _items("players", self.players))
-        object.__setattr__(self, "forfeit", flag("forfeit", self.forfeit))
 
     def __repr__(self) -> str:
         moves = f"<{len(self.moves):,} moves>" if len(self.moves) > _MOVES_IN_REPR else self.moves

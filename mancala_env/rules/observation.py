@@ -36,9 +36,8 @@ class Encoding:
         sizes = {"holes": 2 * rules.width(), "captured": 2, "quiet": 1, "my_turn": 1}
         bounds = {part: np.ones(size) for part, size in {**sizes, **rules.match_fields}.items()}
         if self.name != "counts":
-            bounds |= {"lead_level": np.ones(2 * _WIDEST_LEAD + 1)} | description.board_bounds(
-                rules
-            )
+            bounds["lead_level"] = np.ones(2 * _WIDEST_LEAD + 1)
+            bounds |= description.board_bounds(rules)
         if self.name == "preview":
             bounds |= description.move_bounds(rules)
         edges = itertools.pairwise(itertools.accumulate(map(len, bounds.values()), initial=0))
@@ -88,9 +87,8 @@ def _add_levels(rules: Rules, packed: Packed, observers: Ints, seen: Floats, sta
         state, line = load(rules, packed, row), seen[row, start:]
         for at in range(len(line)):
             line[at] = 0
-        line[
-            _WIDEST_LEAD + max(min(margin(state, observers[row]), _WIDEST_LEAD), -_WIDEST_LEAD)
-        ] = 1
+        lead = max(min(margin(state, observers[row]), _WIDEST_LEAD), -_WIDEST_LEAD)
+        line[_WIDEST_LEAD + lead] = 1
         describe_board(state, observers[row], line[2 * _WIDEST_LEAD + 1 :])
     return 0
 
@@ -140,11 +138,9 @@ def encode_block(
 @inlined
 def _as_bytes(rules: Rules, state: State, observer: int) -> tuple[int, ...]:
     """A byte for each number: two rows of holes, the four after them, and two rows of the mask."""
-    board, legal, moves = (
-        seen_by(state, observer),
-        legal_actions(rules, state),
-        state.player == observer,
-    )
+    board = seen_by(state, observer)
+    legal = legal_actions(rules, state)
+    moves = state.player == observer
     score = captured(state, observer) | captured(state, 1 - observer) << 8
     numbers = score | state.quiet << 16 | (moves & (not is_over(state))) << 24
     return board.low, board.high, numbers, legal.low * moves, legal.high * moves

@@ -16,8 +16,6 @@ from mancala_env.support.arrays import Floats, Ints, Packed
 
 # In play the margin keeps a small say, so that a round that is decided is still played well.
 _MARGIN_WEIGHT = 0.02
-# The policy learns from near-certain targets. Without noise to loosen it, it overrules the search.
-_PRIOR_WEIGHT = 0.2
 
 
 class Found(NamedTuple):
@@ -36,12 +34,17 @@ class Found(NamedTuple):
     played: int
 
 
-def decide(rules: Rules, score: Score, roots: Packed, simulations: int) -> tuple[Floats, Ints]:
-    """Search without noise. With 0 `simulations` that is the policy head's first choice."""
+def decide(
+    rules: Rules, score: Score, roots: Packed, simulations: int, prior_weight: float
+) -> tuple[Floats, Ints]:
+    """Search without noise. With 0 `simulations` that is the policy head's first choice.
+
+    The logits count by `prior_weight`. With no noise, they would overrule the values.
+    """
 
     def softened(packed: Packed) -> tuple[Floats, Floats]:
         logits, values = score(packed)
-        return _PRIOR_WEIGHT * logits, values
+        return prior_weight * logits, values
 
     noise = np.zeros((len(roots), rules.actions()), np.float32)
     found = search(rules, softened, roots, simulations, noise, _MARGIN_WEIGHT)

@@ -15,15 +15,16 @@ from mancala_env.support.arrays import Floats, Ints, Packed
 
 # The margin keeps a small say, so that the agent still makes progress when it is sure to win.
 _OUTCOME_WEIGHT = 0.98
-# Only the first move is played, so each of those gets a fair hearing.
-_EXPLORATION, _ROOT_EXPLORATION = 0.5, 2.0
 
 
 def decide(
-    rules: Rules, score: Score, roots: Packed, simulations: int, stall_chance: float
+    rules: Rules, score: Score, roots: Packed, simulations: int, stall_chance: float, breadth: float
 ) -> tuple[Floats, Ints]:
-    """Play the last round of a game to win it, and earlier ones for counters."""
-    settings = Settings(simulations, False, stall_chance, _EXPLORATION, _ROOT_EXPLORATION)
+    """Play the last round of a game to win it, and earlier ones for counters.
+
+    The search explores `breadth` times as much at the root, and that many times less below it.
+    """
+    settings = Settings(simulations, False, stall_chance, 1 / breadth, breadth)
     weights = np.where(column(roots, ROUND) == rules.rounds(), _OUTCOME_WEIGHT, 0)
     forest = tree.new_forest(rules, len(roots), simulations)
     values, _ = search(rules, score, forest, settings, roots, weights.astype(np.float32))

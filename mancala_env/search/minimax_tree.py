@@ -26,10 +26,10 @@ POLICY_TEMPERATURE = 1.0
 """The policy head learns softmax(counters won / this), so its logits tell what a move costs."""
 
 # A scored position's own estimate counts for this many visits beside what the search finds.
-_OWN_VISITS = 1.0
+_OWN_VISITS = 1.5
 # The network's errors on different moves are partly independent, so a second good move adds to the
 # chance of a win: by this share of what full independence would give.
-_SECOND_CHANCE = 0.2
+_SECOND_CHANCE = 0.3
 
 NODE = np.dtype(
     [
@@ -182,11 +182,9 @@ def _add_node(
 
 @inlined
 def _add_children(rules: Rules, forest: Forest, tree_index: int, index: int) -> None:
-    tree, node, state = (
-        forest.trees[tree_index],
-        forest.nodes[index],
-        load(rules, forest.packed, index),
-    )
+    tree = forest.trees[tree_index]
+    node = forest.nodes[index]
+    state = load(rules, forest.packed, index)
     node["first_child"] = tree["end"]
     for action in range(holes_owned(state, state.player)):
         if is_legal(rules, state, action):

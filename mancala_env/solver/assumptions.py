@@ -68,10 +68,8 @@ def broken_assumption(game: Game, moves: Moves) -> Breach | None:
 
 def _swap_seats(game: Game, packed: Packed) -> Packed:
     swapped = packed.copy()
-    swapped[:, BOARD], swapped[:, CAPTURED] = (
-        packed[:, BOARD][:, ::-1],
-        packed[:, CAPTURED][:, ::-1],
-    )
+    swapped[:, BOARD] = packed[:, BOARD][:, ::-1]
+    swapped[:, CAPTURED] = packed[:, CAPTURED][:, ::-1]
     swapped[:, PLAYER] = (1 - packed[:, PLAYER]) * ~batched.finished(packed)
     swapped[:, OWNED] = 2 * game.holes_per_row - packed[:, OWNED]
     return swapped

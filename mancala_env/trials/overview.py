@@ -65,9 +65,8 @@ class Mean:
     def cells(self) -> tuple[str, str]:
         """The mean and its interval."""
         several = all(len(part.seeds) > 1 for part in self.parts)
-        return f"{self.grade:.1f}", "{:.1f} to {:.1f}".format(
-            *self.interval
-        ) if several else NO_INTERVAL
+        interval = "{:.1f} to {:.1f}".format(*self.interval) if several else NO_INTERVAL
+        return f"{self.grade:.1f}", interval
 
     def __repr__(self) -> str:
         return short_repr("{}: mean grade {} ({})".format(self.label, *self.cells()))

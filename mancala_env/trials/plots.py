@@ -1,5 +1,6 @@
 """Pictures of runs and of comparisons: which curves they show, and what those are called."""
 
+import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -108,9 +109,8 @@ def _by_book(lines: Mapping[str, Sequence[Rows]]) -> dict[str, dict[str, list[Ro
         for rows in runs:
             parts = grouped((row for row in rows if "grade" in row), graded_as)
             for (book, simulations), part in parts.items():
-                books.setdefault(book, {}).setdefault(with_search(name, simulations), []).append(
-                    part
-                )
+                label = with_search(name, simulations)
+                books.setdefault(book, {}).setdefault(label, []).append(part)
     return books
 
 
@@ -139,12 +139,8 @@ def _draw_intervals(
 
 def _wrapped(label: str) -> str:
     """A long name may be cut short, but not what follows it in brackets."""
-    name, bracket, more = (
-        printable(label).rpartition(" (") if label.endswith(")") else (printable(label), "", "")
-    )
-    return textwrap.fill(name, _NAME_LETTERS, max_lines=2, placeholder=" …") + f"\n({more}" * bool(
-        bracket
-    )
+    name, more = re.findall(r"^(.*?)(?: (\([^(]*\)))?$", printable(label))[0]
+    return f"{textwrap.fill(name, _NAME_LETTERS, max_lines=2, placeholder=' …')}\n{more}".rstrip()
 
 
 def _draw_curves(axes: Any, standings: Standings, names: list[str]) -> None:

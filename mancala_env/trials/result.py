@@ -276,9 +276,8 @@ class Result(Entry):
         """What is wrong with it, in sentences without their full stops."""
         fault = "On no track, since " if self.budget.track else "Beware: "
         starved = "Under 80% of the minutes were processor time, so the core was probably shared"
-        return [f"{fault}{self.off_track}"] * bool(self.off_track) + [
-            starved
-        ] * self.shared_its_core
+        remarks = {f"{fault}{self.off_track}": self.off_track, starved: self.shared_its_core}
+        return [remark for remark, applies in remarks.items() if applies]
 
 
 def graded_as(row: Mapping[str, Any]) -> tuple[Any, int | None]:

@@ -110,10 +110,8 @@ class Run:
                 f"{self.path} has no {split} grade on the {book} book, and cannot be given one. "
                 f"{error}"
             ) from None
-        positions, examiner = (
-            load_openings(game, split, book=book),
-            Examiner(agent, game, progress=True),
-        )
+        positions = load_openings(game, split, book=book)
+        examiner = Examiner(agent, game, progress=True)
         weights = digest([(self.path / LATEST).read_bytes()])
         what = f"{weights} {self.entry.config['simulations']} {mancala_env.__version__}"
         stored = positions.cached(what, lambda: examiner.marks(positions).model_dump())

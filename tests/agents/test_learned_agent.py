@@ -187,7 +187,7 @@ def test_in_a_subprocess_it_plays_on_one_thread_and_gives_the_others_back(wari, 
 def test_a_checkpoint_plays_by_the_settings_that_its_algorithm_trained_with(wari, tiny_run):
     agent, states = me.make_agent(tiny_run, wari), solved("french_wari")[1][:20]
     design, before = agent.checkpoint.design, agent.action_values(states)
-    assert design.settings == {"stall_chance": tiny_run.config.self_play.stall_chance}
+    assert design.settings == {"stall_chance": tiny_run.config.self_play.stall_chance, "breadth": 2}
     design.settings["stall_chance"] += 0.3
     assert not np.allclose(agent.action_values(states), before)
 

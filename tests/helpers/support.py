@@ -91,9 +91,9 @@ def share_kept(agent, name):
 def ignorant(game, simulations, algorithm="minimax"):
     """An agent whose network calls everything even, so that only its search can know anything."""
     shape = {"width": 4, "blocks": 0, "pattern_width": 0}
-    design = Design(shape, algorithm, "preview")
+    design = Design(shape, algorithm, "preview", settings={"prior_weight": 1.0})
     if algorithm == "minimax":
-        design = Design(shape, settings={"stall_chance": 0.0})
+        design = Design(shape, settings={"stall_chance": 0.0, "breadth": 1.0})
     network = design.build(game)
     for parameter in network.parameters():
         torch.nn.init.zeros_(parameter)

@@ -10,13 +10,7 @@ from pydantic import Field
 
 from mancala_env.games import GAMES
 from mancala_env.migrations import CONFIG
-from mancala_env.networks.design import (
-    DEFAULT_SHAPE,
-    INPUTS,
-    Design,
-    may_look_ahead,
-    name_of,
-)
+from mancala_env.networks.design import DEFAULT_SHAPE, INPUTS, Design, may_look_ahead, name_of
 from mancala_env.networks.model import Spec
 from mancala_env.rules.game import Game, as_game
 from mancala_env.rules.options import options_of

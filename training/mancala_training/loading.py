@@ -14,12 +14,7 @@ from mancala_env.support.checks import brief, normal_name, unknown_name
 from mancala_env.support.errors import FileError, InvalidArgumentError, MancalaError
 from mancala_env.support.files import LATEST, PathLike, as_path, read_text, read_toml
 from mancala_env.trials.runs import CONFIG_FILE, MAX_CONFIG_BYTES
-from mancala_training.config import (
-    HEADING,
-    Config,
-    merged,
-    recorded_config,
-)
+from mancala_training.config import HEADING, Config, merged, recorded_config
 from mancala_training.ranks import torchrun_rank
 from mancala_training.snapshot import load_snapshot
 

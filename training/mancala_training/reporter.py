@@ -61,12 +61,9 @@ class Reporter(contextlib.ExitStack):
         """Found at the first report, so that making a book does not hold up the start."""
         report = self._config.report
         if book := find_book(self._game) if report.openings else None:
-            say(
-                f"Each grade is at simulations={report.simulations}, on "
-                f"{book.first(report.openings)}. The last is on all {len(book):,}."
-                + f" {NO_UNSEEN_BOOK}"
-                * book.stands_in
-            )
+            each = f"at simulations={report.simulations}, on {book.first(report.openings)}"
+            caveat = f" {NO_UNSEEN_BOOK}" if book.stands_in else ""
+            say(f"Each grade is {each}. The last is on all {len(book):,}.{caveat}")
         return book
 
     def mend(self, trainer: Trainer, resumed: Snapshot) -> None:

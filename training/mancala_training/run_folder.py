@@ -31,11 +31,7 @@ from mancala_env.support.files import (
 from mancala_env.support.settings import differing, flattened, in_words
 from mancala_env.trials.result import RESULT_FILE
 from mancala_env.trials.runs import CONFIG_FILE, MAX_CONFIG_BYTES, METRICS_FILE
-from mancala_training.config import (
-    GAME_CLASS,
-    Config,
-    recorded_config,
-)
+from mancala_training.config import GAME_CLASS, Config, recorded_config
 from mancala_training.loading import STATE_FILE, holds_a_run, load_config
 from mancala_training.snapshot import Snapshot, load_snapshot
 
@@ -188,14 +184,8 @@ def _check_usable(path: Path, resume: bool) -> None:
             f"{path} already holds a run. Add {argument('resume', True)} to go on with it, or "
             f"choose another {argument('out')}."
         )
-    if not is_run and names & {
-        CONFIG_FILE,
-        _GIVEN_FILE,
-        METRICS_FILE,
-        RESULT_FILE,
-        _CHECKPOINTS,
-        CURVE_FILE,
-    }:
+    ours = {CONFIG_FILE, _GIVEN_FILE, METRICS_FILE, RESULT_FILE, _CHECKPOINTS, CURVE_FILE}
+    if not is_run and names & ours:
         raise TrainingError(
             f"{path} holds files that a run would overwrite. Choose another {argument('out')}."
         )

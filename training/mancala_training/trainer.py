@@ -189,9 +189,8 @@ class Trainer:
             raise TrainingError(
                 f"Training has stopped, and the last good save is kept. {error}"
             ) from None
-        return dataclasses.replace(
-            trained, network=self._design.load(trained.game, weights)
-        ), contents
+        read_back = self._design.load(trained.game, weights)
+        return dataclasses.replace(trained, network=read_back), contents
 
     def take_losses(self) -> dict[str, float]:
         """The mean losses since the last call; none if there was no update."""

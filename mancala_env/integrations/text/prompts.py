@@ -2,13 +2,7 @@
 
 from mancala_env.drawing.text import LETTERS
 from mancala_env.engine.state import STALL
-from mancala_env.rules.game import (
-    GameLike,
-    as_game,
-    pack_position,
-    round_rules,
-    round_settings,
-)
+from mancala_env.rules.game import GameLike, as_game, pack_position, round_rules, round_settings
 from mancala_env.rules.position import Position
 
 PROMPT_VERSION = 2

@@ -15,6 +15,7 @@ from mancala_env.engine.storage import CAPTURED, PLAYER, column
 from mancala_env.jit import compiled
 from mancala_env.networks.model import Model
 from mancala_env.search import gumbel
+from mancala_env.search.guided import PRIOR_WEIGHTS
 from mancala_env.support.arrays import Bools, Floats, Ints, Packed
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.replay import Samples
@@ -29,6 +30,8 @@ class Settings(SelfPlayConfig):
     """Each new round begins with up to this many random moves, which are not learned from."""
     bootstrap: Share
     """The share of a value target that each move takes from its search. 0 keeps the result."""
+    prior_weight: float = Field(ge=PRIOR_WEIGHTS[0], le=PRIOR_WEIGHTS[1])
+    """What the trained agent's search multiplies the policy's logits by."""
 
 
 class AlphaZero(Algorithm[Settings]):
@@ -44,6 +47,7 @@ class AlphaZero(Algorithm[Settings]):
             dealt=0.5,
             opening_moves=10,
             bootstrap=0.5,
+            prior_weight=0.2,
         ),
         learner=dict(
             batch_size=256,

@@ -20,13 +20,9 @@ from mancala_env.engine.storage import CAPTURED, QUIET, column, load, store
 from mancala_env.jit import compiled, inlined
 from mancala_env.networks.model import Model, Spec
 from mancala_env.search import minimax_tree
+from mancala_env.search.guided import BREADTHS
 from mancala_env.search.minimax import search
-from mancala_env.search.minimax_tree import (
-    POLICY_TEMPERATURE,
-    UNSCORED,
-    Forest,
-    children_of,
-)
+from mancala_env.search.minimax_tree import POLICY_TEMPERATURE, UNSCORED, Forest, children_of
 from mancala_env.support.arrays import Floats, Ints, Packed
 from mancala_training.algorithms.base import Algorithm
 from mancala_training.replay import Samples
@@ -48,6 +44,8 @@ class Settings(SelfPlayConfig):
     """The chance that a game is dropped after each move that leaves at most 21% of the counters."""
     second_chance: Share = 0.0
     """How far targets treat the two best moves' chances as independent. 0 is plain minimax."""
+    breadth: float = Field(ge=BREADTHS[0], le=BREADTHS[1])
+    """The trained agent explores this many times more at the root, and less below it."""
 
 
 class Minimax(Algorithm[Settings]):
@@ -64,6 +62,7 @@ class Minimax(Algorithm[Settings]):
             random_moves=0.6,
             stall_chance=0.005,
             second_chance=0.3,
+            breadth=2.0,
         ),
         learner=dict(
             batch_size=1024,
@@ -132,10 +131,8 @@ def collect(
             shares[:] = -np.inf
             for child in children_of(forest, index):
                 node = forest.nodes[child]
-                after, later = (
-                    load(rules, forest.packed, child),
-                    forest.chances[max(node["score"], 0)],
-                )
+                after = load(rules, forest.packed, child)
+                later = forest.chances[max(node["score"], 0)]
                 shares[node["action"]] = _offer_move(
                     state, after, later, stall_chance, best, second
                 )
