@@ -178,6 +178,8 @@ def test_bfloat16_computes_in_it_stores_float32_and_resumes_exactly(tmp_path, mo
         Network, "forward", lambda net, x: computed_in.add(x.dtype) or forward(net, x)
     )
     changes = {"report.times": 2, "precision": "float32", "seed": 1}
+    # Rounding must not choose the positions, or the two runs would learn from different ones.
+    changes |= {"self_play.random_moves": 1, "self_play.simulations": 0}
     exact = weights(train(tiny(tmp_path / "exact", **changes)))
     assert computed_in == {torch.float32}
     changes["precision"] = "bfloat16"
