@@ -11,12 +11,14 @@ import sys
 
 import mancala_env as me
 from common import GAMES, print_table, use_one_core
+from mancala_env.agents.baselines import MAX_DEPTH
+from mancala_env.rules.game import board_name
 from mancala_env.support.files import write_atomically
 from mancala_env.trials.hardware import processor_name
 from mancala_env.trials.judging import MOVE_SECONDS, Examiner
 from mancala_env.trials.result import TIMED_SEARCH
 
-PROBED = 60
+PROBED, SLACK = 60, 1.3  # A few positions tell the time only roughly.
 
 
 def timed(agent, game, *books):
@@ -28,11 +30,14 @@ def timed(agent, game, *books):
 def deepest(game):
     """Climb on a few validation positions, then step back until the whole books keep the limit."""
     books = [me.load_openings(game, split) for split in ("validation", "test")]
-    depth = 8
-    while timed(f"alphabeta:depth={depth + 1}", game, books[0].first(PROBED))[1] <= MOVE_SECONDS:
+    depth, few = 8, books[0].first(PROBED)
+    while depth < MAX_DEPTH:
+        if timed(f"alphabeta:depth={depth + 1}", game, few)[1] > SLACK * MOVE_SECONDS:
+            break
         depth += 1
     while (found := timed(f"alphabeta:depth={depth}", game, *books))[1] > MOVE_SECONDS:
         depth -= 1
+    print(board_name(game), depth, found, flush=True)
     about = {"depth": depth, "move_seconds": round(found[1], 6), "processor": processor_name()}
     return {book.digest: {"grade": g, **about} for book, g in zip(books, found[0], strict=True)}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def opinions(agent: PackedAgent, positions: Sequence[Position]) -> dict[Position
     game, figures = agent.game, {}
     if positions and hasattr(agent, "policy"):
         figures["policy"] = agent.policy(game.to_states(positions))
-    in_one_round = make_agent(agent, game.single_round())
+    in_one_round: Any = make_agent(agent, game.single_round())
     has_values = hasattr(in_one_round, "action_values") and getattr(agent, "values_moves", True)
     if positions and has_values:
         states = game.to_states(replace(position, round=1) for position in positions)
