@@ -510,6 +510,8 @@ def test_a_report_tells_twins_apart_and_keeps_its_verdicts_on_a_phone(page, show
     losses = (loss for grade in grades for loss in grade.losses if loss.position.player == 1)
     show(next(losses).record.to_html())
     expect(part(page, "nearScore")).to_contain_text("a-very-long-name")
+    other = part(page, "players").get_by_text("perfect")
+    assert other.evaluate("name => name.scrollWidth <= name.clientWidth")
 
 
 def test_play_stops_at_a_rounds_result_while_the_opponent_goes_on(page, play):
