@@ -23,7 +23,7 @@ from mancala_env.trials.standings import IN_EQUAL_TIME, Standings
 
 PAGE = Path(__file__).parent.parent / "docs" / "leaderboard.md"
 TABLES = re.compile(r"(?<=<!-- tables -->\n).*(?=<!-- end of tables -->)", re.DOTALL)
-FEWEST_SEEDS = {"steps": 5, "minutes": 2}
+FEWEST_SEEDS = {"steps": 5, "minutes": 1}
 
 
 def layout(found, fewest):
