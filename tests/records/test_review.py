@@ -59,6 +59,7 @@ def test_after_the_deciding_move_the_result_never_changes(wari, seed):
         assert 2 * found.cost(index) == abs(margins[index] - margins[index + 1])
 
 
+@pytest.mark.slow
 def test_a_match_is_judged_by_its_own_result_and_not_a_rounds():
     game = me.load_game("lam_waladach", opening="first_round", max_rounds=2)
     assert reviewed(game, (4,)).margins[0] == {4: -16}
@@ -143,6 +144,7 @@ def test_a_game_that_the_solver_refuses_is_not_called_slow(wari, monkeypatch):
     assert found.summary(NAMES).endswith("refused by the solver (check_game says why).")
 
 
+@pytest.mark.slow
 def test_a_users_game_is_played_in_the_terminal_and_replayed_when_named(
     oware, tmp_path, monkeypatch, capsys
 ):

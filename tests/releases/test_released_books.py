@@ -32,6 +32,7 @@ def test_the_books_and_their_grades_have_not_moved(name, book, release):
         assert found.tolist() == [mark == "1" for mark in held[:REGRADED]], agent
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["french_wari", "kalah"])
 def test_other_boards_get_the_same_solved_positions(name):
     game, released = me.load_game(name, **SMALL_BOARD), results_of("07f7249")[f"{name} small board"]

@@ -1,7 +1,7 @@
 """A job that cannot have its memory says how much it needs."""
 
+import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,17 +19,20 @@ def test_more_than_any_machine_has_is_refused(needed):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")
 def test_a_cap_on_the_address_space_counts():
-    import resource
+    """In a new process, since this one may have room that earlier tests have freed."""
+    code = """if True:
+        import pathlib, resource
+        import psutil
+        from mancala_env.support.memory import require_memory
 
-    before = resource.getrlimit(resource.RLIMIT_AS)
-    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (used + 10**8, before[1]))
-    try:
+        used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        resource.setrlimit(resource.RLIMIT_AS, (used + 10**8, hard))
         require_memory(5 * 10**7, "This")
-        with pytest.raises(me.MancalaError, match="needs about 200 MB"):
-            require_memory(2 * 10**8, "This")
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, before)
+        require_memory(2 * 10**8, "This")
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "NotEnoughMemoryError: This needs about 200 MB" in done.stderr
 
 
 @pytest.mark.parametrize("allocate", [np.empty, torch.empty])

@@ -400,6 +400,7 @@ def test_the_buffer_keeps_the_newest_in_order():
         np.testing.assert_equal(buffer.contents(), numbered(kept))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("counters", [1, 2])
 def test_another_board_trains_and_keeps_to_its_board(tmp_path, tiny_run, counters):
     board = {"holes_per_row": 3, "counters_per_hole": counters}

@@ -13,6 +13,8 @@ from mancala_env.rules import registry
 from mancala_training import load_config, train
 from support import ROOT, TINY_RUN
 
+pytestmark = pytest.mark.slow
+
 OWARE, BOARD = "py:oware.Oware", {"holes_per_row": 4, "counters_per_hole": 3}
 TINY = {key: value for key, value in TINY_RUN.items() if key != "game"} | {"steps": 16}
 
@@ -81,7 +83,6 @@ def test_a_run_imports_nothing_and_says_what_to_pass(run, tmp_path, mancala):
     assert me.make_agent(resumed, game).act(game.initial()) in range(4)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("algorithm", ["minimax", "alphazero"])
 def test_workers_train_it(tmp_path, bare_reports, algorithm):
     settings = {"options": BOARD, "algorithm": algorithm, "workers": 2, "steps": 640}
@@ -96,7 +97,6 @@ def test_resume_finds_it_among_the_runs(run, tmp_path, monkeypatch):
     assert train(OWARE, changes=TINY | BOARD | {"resume": True}).folder.name == "oware-1"
 
 
-@pytest.mark.slow
 def test_a_game_that_the_solver_refuses_is_not_graded(tmp_path):
     changes = TINY | {"mistake": "score", "report": {"games": 2}, "out": tmp_path}
     result = train("py:flawed_games.Flawed", changes=changes)
@@ -112,7 +112,6 @@ def test_it_has_the_same_defaults_as_every_game():
             assert all(other[table] == first[table] for other in others)
 
 
-@pytest.mark.slow
 def test_a_game_that_cannot_be_dealt_trains_from_its_usual_start(tmp_path, bare_reports, oware):
     class Rigid(registry._USERS["oware"]):
         name = "rigid"
