@@ -84,6 +84,7 @@ def test_oware_passes_the_check_and_plays_by_its_rules(oware):
     assert after((1, 0, 0, 2, 1, 2, 0, 0), 3) == ((1, 0, 0, 0, 2, 3, 0, 0), 0)  # Would take all.
 
 
+@pytest.mark.slow
 def test_masks_searches_previews_and_the_solver_obey_allows(oware):
     must_feed = me.Position((1, 1, 2, 0, 0, 0, 0, 0), (10, 10), 0)
     states = oware.to_states([must_feed] * 20)

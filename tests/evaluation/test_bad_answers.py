@@ -73,6 +73,7 @@ def test_a_refilled_batch_changes_no_earlier_answer_and_hides_no_dice(wari, as_o
         )
 
 
+@pytest.mark.slow
 def test_a_drawn_start_costs_an_evaluation_none_of_its_results(tmp_path):
     game = me.load_game("kalah", holes_per_row=3, counters_per_hole=1)
     assert max(me.solve(game, game.initial()).values()) == 0

@@ -129,6 +129,7 @@ def test_a_lead_has_the_interval_of_a_difference(wari):
     assert last.lead is last.lead_interval is None
 
 
+@pytest.mark.slow
 def test_the_suite_is_critical_even_and_split_cleanly(game):
     validation, test = (me.load_suite(game, split) for split in ("validation", "test"))
     boards = [

@@ -90,6 +90,7 @@ def test_the_generator_and_the_baselines_reproduce_what_is_shipped(lam):
         assert me.grade(name, "lam_waladach", book="openings").grade == book.baselines[name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [SMALL, me.load_game("lam_waladach")], ids=["small", "lam"])
 def test_a_grade_is_what_whole_games_against_the_full_solver_give(game):
     book = me.load_openings(game).first(60)

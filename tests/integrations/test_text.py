@@ -114,6 +114,7 @@ def test_the_reward_is_the_solvers_verdict(game):
     assert text.reward(game, position, "I resign.") == -1
 
 
+@pytest.mark.slow
 def test_perfect_moves_grade_100_and_a_crash_costs_no_reply(lam, tmp_path):
     perfect, asked, log = me.make_agent("perfect", lam, seed=0), [], tmp_path / "replies.jsonl"
 
