@@ -118,8 +118,9 @@ def test_the_recipes_run(tmp_path):
 def test_a_tabular_policy_plays_as_it_does_inside_open_spiel(sampled):
     rules = me.load_game("kalah", holes_per_row=3, counters_per_hole=1)
     game = open_spiel.load_game(rules)
+    np.random.seed(0)  # noqa: NPY002  OpenSpiel samples from the global generator.
     solver = ExternalSamplingSolver(game) if sampled else cfr.CFRPlusSolver(game)
-    for _ in range(200 if sampled else 30):
+    for _ in range(400 if sampled else 30):
         solver.iteration() if sampled else solver.evaluate_and_update_policy()
     table, sure = solver.average_policy(), {}
     for state in get_all_states(game, include_terminals=False).values():
