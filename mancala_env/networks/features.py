@@ -38,10 +38,10 @@ def feature_size(rules: Rules) -> int:
 
 
 def add_lead(rules: Rules, packed: Packed, out: Floats) -> None:
-    """Write the mover's lead in each of the rows [B, 8] into their features `out` [B, I]."""
+    """Write the mover's lead in rows [B, 8] into `out` [B, I], their features without a tree."""
     first, second = column(packed, CAPTURED).T
     lead = (first - second) * (1 - 2 * column(packed, PLAYER))
-    out[:, feature_size(rules) - PER_MOVE * rules.actions() - 1] = lead / _LEAD_UNIT
+    out[:, -PER_MOVE * rules.actions() - 1] = lead / _LEAD_UNIT
 
 
 @compiled

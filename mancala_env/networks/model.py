@@ -97,7 +97,7 @@ class Model:
             for name in hidden.union(() if spec.sees_score else _SCORE) & encoding.slices.keys():
                 inputs[:, encoding.slices[name]] = 0
         if spec.input == "features" and spec.sees_score:
-            add_lead(spec.game.rules, packed, inputs[:size])
+            add_lead(spec.game.rules, packed, inputs[:size, : spec.inputs - spec.tree])
         return torch.from_numpy(inputs).to(self._like)
 
     def score(self, packed: Packed) -> tuple[Floats, Floats]:
